@@ -17,7 +17,7 @@ from proximap._classical.axes import (
     without_noise,
 )
 from proximap._classical.lanczos import top_eigenpairs
-from proximap._data.rows import dense, map_rows
+from proximap._data.rows import dense, is_sparse, map_rows
 from proximap._runtime.errors import InputError
 from proximap._runtime.pool import run_blocks, spans
 from proximap._runtime.types import Array
@@ -42,7 +42,7 @@ class _Rows:
 
     def parts(self, block: Any, first_row: int) -> Any:
         """(rows, their masses, the rows times their masses), in pieces that stay in cache."""
-        size = block.shape[0] if hasattr(block, "nnz") else max(_PART_CELLS // block.shape[1], 256)
+        size = block.shape[0] if is_sparse(block) else max(_PART_CELLS // block.shape[1], 256)
         for part in spans(block.shape[0], size):
             numbers = range(first_row + part.start, first_row + part.stop)
             rows = self.measure.embed(block[part], self.labels, numbers)
@@ -87,8 +87,8 @@ def principal_components(
     rows = _Rows(measure, labels, masses, middle * far, ldexp(1.0, exponent * (abs(exponent) > 30)))
     width, mass = len(middle), n if masses is None else masses.sum()
     # Cutting up a sparse table costs more than multiplying by it, so that is done once.
-    is_sparse = hasattr(sample, "nnz") and width > COVARIANCE_UP_TO
-    kept = map_rows(features.values, rows.listed, 4 * features.cells_per_row) if is_sparse else []
+    wide = is_sparse(sample) and width > COVARIANCE_UP_TO
+    kept = map_rows(features.values, rows.listed, 4 * features.cells_per_row) if wide else []
 
     @np.errstate(over="ignore", invalid="ignore")
     def centred_products(vectors: Array | None) -> tuple[Array, Array, float]:

@@ -23,6 +23,10 @@ def dense(block: Any) -> Array:
     return np.asarray(block.toarray() if hasattr(block, "toarray") else block)
 
 
+def is_sparse(values: Any) -> bool:
+    return hasattr(values, "tocsr")
+
+
 def is_lazy(values: Any) -> bool:
     """Whether these are `LazyRows`, which stay in Dask's partitions."""
     return hasattr(values, "parts")
@@ -47,7 +51,7 @@ def plain_array(values: Any) -> Any:
 def row_spans(values: Any, cost: int = 0) -> list[slice]:
     """Blocks of about a million stored numbers, or as many units of a `cost` for each row."""
     n, width = values.shape
-    per_row = max(values.nnz // max(n, 1) if hasattr(values, "nnz") else width, cost, 1)
+    per_row = max(values.nnz // max(n, 1) if is_sparse(values) else width, cost, 1)
     return spans(n, min(max(_BLOCK_CELLS // per_row, 16), 1 << 16))
 
 

@@ -7,13 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from proximap._data.rows import dense
+from proximap._data.rows import dense, is_sparse
 from proximap._runtime.memory import require_memory
 from proximap._runtime.types import Array
-
-
-def is_sparse(block: Any) -> bool:
-    return hasattr(block, "tocsr")
 
 
 def as_sparse(block: Any) -> Any:

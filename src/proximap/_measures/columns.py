@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from proximap._data.labels import is_labelled, join
-from proximap._data.rows import map_rows, stack_rows
+from proximap._data.rows import is_sparse, map_rows, stack_rows
 from proximap._data.table import Table
-from proximap._measures.cells import cells, is_sparse, widened
+from proximap._measures.cells import cells, widened
 from proximap._measures.names import listed
 from proximap._runtime.errors import InputError, name_some
 from proximap._runtime.types import Array

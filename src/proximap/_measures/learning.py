@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from proximap._data.coercion import numeric_array
-from proximap._data.rows import dense, map_rows
-from proximap._measures.cells import as_dense, by_column, cells, is_sparse, reduce_rows, with_cells
+from proximap._data.rows import dense, is_sparse, map_rows
+from proximap._measures.cells import as_dense, by_column, cells, reduce_rows, with_cells
 from proximap._measures.choice import Choice, positive_option
 from proximap._measures.steps import Step, apply_steps
 from proximap._runtime.errors import InputError, check_count

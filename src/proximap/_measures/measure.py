@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from proximap._data.labels import Positions
+from proximap._data.rows import is_sparse
 from proximap._data.table import Table
 from proximap._measures.callables import Function, called_distances
 from proximap._measures.cells import (
@@ -16,7 +17,6 @@ from proximap._measures.cells import (
     as_sparse,
     cells,
     extremes,
-    is_sparse,
     reduce_rows,
     row_means,
     with_cells,

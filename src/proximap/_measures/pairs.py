@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from proximap._data.rows import is_sparse
 from proximap._measures import dense_pairs, sparse_pairs, terms
-from proximap._measures.cells import cells, is_sparse, widened
+from proximap._measures.cells import cells, widened
 from proximap._measures.prepared import Rows
 from proximap._measures.recipes import Form, Recipe
 from proximap._runtime.kernels import kernel

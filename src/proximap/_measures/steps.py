@@ -8,6 +8,7 @@ from zlib import crc32
 import numpy as np
 
 from proximap._data.labels import name_objects
+from proximap._data.rows import is_sparse
 from proximap._measures.cells import (
     as_dense,
     as_sparse,
@@ -16,7 +17,6 @@ from proximap._measures.cells import (
     cells,
     divide_rows,
     extremes,
-    is_sparse,
     reduce_rows,
     row_means,
     shift_columns,

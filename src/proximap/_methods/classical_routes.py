@@ -11,7 +11,7 @@ from proximap._classical.components import principal_components
 from proximap._classical.corrections import corrected
 from proximap._classical.gower import Projection, coordinates_of
 from proximap._classical.operator import Centred
-from proximap._data.rows import plain_array, stack_rows
+from proximap._data.rows import is_sparse, plain_array, stack_rows
 from proximap._methods.common import complete, require_spread, sampled_pairs
 from proximap._placing import landmarks
 from proximap._placing.orientation import moved_rows, orientation
@@ -84,7 +84,7 @@ def by_matrix(recipe: Recipe) -> Route:
 def _components(
     formula: ComponentRule, measure: Any, labels: Any, block: Any, first_row: int
 ) -> Array:
-    size = block.shape[0] if hasattr(block, "nnz") else max((1 << 16) // block.shape[1], 64)
+    size = block.shape[0] if is_sparse(block) else max((1 << 16) // block.shape[1], 64)
     return np.concatenate(
         [
             formula.place(

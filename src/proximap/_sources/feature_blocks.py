@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from proximap._data.lazy_rows import LazyLabels, LazyRows, spans_of
+from proximap._data.rows import is_sparse
 from proximap._measures.measure import Measure, Rows
 from proximap._runtime.errors import InputError
 from proximap._runtime.parts import Parts
@@ -24,7 +25,7 @@ def _prepared(block: Any, measure: Measure, labels: Any) -> Rows:
 
 
 def digest(block: Any) -> str:
-    arrays = (block.data, block.indices, block.indptr) if hasattr(block, "nnz") else (block,)
+    arrays = (block.data, block.indices, block.indptr) if is_sparse(block) else (block,)
     state = sha256()
     for array in arrays:
         state.update(np.ascontiguousarray(array, np.float64).data)

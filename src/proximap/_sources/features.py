@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from proximap._data.rows import is_lazy, labels_at
+from proximap._data.rows import is_lazy, is_sparse, labels_at
 from proximap._data.table import Table
 from proximap._measures.measure import Measure
 from proximap._runtime.memory import fits_in_memory, require_memory
@@ -44,7 +44,7 @@ class Features:
     @property
     def cells_per_row(self) -> int:
         values = self.values
-        return max(int(values.nnz // self.n if hasattr(values, "nnz") else values.shape[1]), 1)
+        return max(int(values.nnz // self.n if is_sparse(values) else values.shape[1]), 1)
 
     @property
     def matrix_fits(self) -> bool:
@@ -64,7 +64,7 @@ class Features:
         values = self.values
         parts = spans(len(first), max(_PAIRED_CELLS // self.cells_per_row, 1))
         objects, labels = np.arange(0), self.table.labels
-        if not (isinstance(values, np.ndarray) or hasattr(values, "nnz")):
+        if not (isinstance(values, np.ndarray) or is_sparse(values)):
             objects = np.union1d(first, second)  # a store is slow to ask, so it is asked once
             values = values[objects]
             if self.measure.function is not None:  # the only measure that reads every label
