@@ -203,6 +203,19 @@ def test_an_item_among_its_admirers_keeps_its_name(open_report, make_map):
     assert "cake" in labels(open_report(make_map(26, coordinates=rows, **item)))
 
 
+def test_placed_objects_are_stars_with_their_names(open_report):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(12, 4)), list("abcdefghijkl"))
+    fit = px.classical(table[:10], 3)
+    placed = fit.place(table[10:])
+    page = open_report(fit, new=placed)
+    assert page.locator("#legend button").all_text_contents() == ["●Fitted objects", "★New objects"]
+    assert plotted(page, "map.data[1].marker.symbol") == "star"
+    assert plotted(page, "[...map.data[1].y]") == placed.coordinates[:, 1].tolist()
+    assert {"k", "l"} <= set(labels(page))
+    page.check("#solid")
+    assert plotted(page, "[...map.data[1].z]") == placed.coordinates[:, 2].tolist()
+
+
 def test_pooled_classes_keep_their_own_values(open_report, make_map):
     page = open_report(make_map(33), color=[*range(100, 132), np.nan], color_as="classes")
     assert page.locator("#legend span + span").all_text_contents()[-2:] == ["(2 more)", "(missing)"]
@@ -234,6 +247,7 @@ def test_bad_input_leaves_no_file(make_map, tmp_path):
     for name, options, message in [
         ("a.csv", {}, r"\.html"),
         ("a.html", {"color": "site"}, "no column 'site'"),
+        ("a.html", {"new": np.zeros((1, 3))}, "new="),
         ("a.html", {"tests": [0.05]}, "tests="),
     ]:
         with pytest.raises(px.InputError, match=message):

@@ -127,7 +127,7 @@ class Pictures(Look):
             return
         from proximap.plots._classes import chosen_column, metadata_columns
         from proximap.plots._layers import MOST_MARKS
-        from proximap.plots._map import _named_rows, shown_axes
+        from proximap.plots._map import named_rows, shown_axes
 
         check_choice("--groups", self.groups, (None, "ellipse", "hull"))
         check_choice("--size", self.size, (None, "misfit"))
@@ -141,7 +141,7 @@ class Pictures(Look):
                 f"Above {MOST_MARKS:,} objects the map is a density image, which has no marks. "
                 "Leave out --marker and --size."
             )
-        _named_rows(fit, options.get("labels", "auto"))
+        named_rows(fit, options.get("labels", "auto"))
 
     def draw(
         self, fit: "Map", metadata: Any, features: Any, new: Any = None, stability: Any = None

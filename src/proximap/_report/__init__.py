@@ -44,6 +44,7 @@ def report(
     *,
     color: Any = None,
     color_as: ColorAs = "auto",
+    new: Any = None,
     arrows: Any = None,
     top: int | None = STRONGEST,
     tests: Any = (),
@@ -62,6 +63,7 @@ def report(
         metadata: A table of columns, joined by label. Every column goes into the file.
         color: The column to colour by at first, or a value for each object.
         color_as: Whether `color` holds classes or numbers, as for `px.plot`.
+        new: What `fit.place` or `fit.transform` returned, shown as stars.
         arrows: Fitted variables or feature scores, as for `px.plot`.
         top: How many of the strongest of those the map shows; `None` for all.
         tests: One result of `px.permanova` and the like, or several.
@@ -83,7 +85,7 @@ def report(
     first = color_column(fit, columns, color, color_as)
     n = len(coordinates)
     variables = fitted_arrows(fit, arrows, columns, permutations=999 * (n <= MOST_MARKS))
-    layers = layers_of(fit, coordinates, variables, top=top)
+    layers = layers_of(fit, coordinates, variables, new, top)
     pages = Environment(
         loader=PackageLoader(__name__), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )

@@ -102,7 +102,7 @@ def plot(
     paint = marks.paint_of(colored, n, shapes_free=shaped is None and not dense)
     shapes, keys = marks.shapes_and_keys(shaped, paint)
     layers = layers_of(fit, coordinates, fitted_arrows(fit, arrows, columns), new, top)
-    named = _named_rows(fit, labels)
+    named = named_rows(fit, labels)
     outlines = {
         "groups": group_outlines(coordinates, shown, paint, groups),
         "regions": region_outlines(coordinates, shown, paint, regions),
@@ -165,7 +165,7 @@ def shown_axes(axes: Any, k: int, ax: Axes | None) -> list[int]:
     return [axis - 1 for axis in chosen]
 
 
-def _named_rows(fit: Map, labels: Any) -> Array:
+def named_rows(fit: Map, labels: Any) -> Array:
     n = len(fit.labels)
     if isinstance(labels, str):
         check_choice("labels", labels, ("auto", True, False))

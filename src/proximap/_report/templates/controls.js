@@ -1,6 +1,6 @@
 // The legend, the search, the menus and the keyboard.
 const MOST_MATCHES = 12;
-const GLYPHS = { 0: "●", 1: "■", 2: "◆", ring: "○", "+": "+", D: "◆", arrow: "→" };
+const GLYPHS = { 0: "●", 1: "■", 2: "◆", ring: "○", "+": "+", D: "◆", "*": "★", arrow: "→" };
 const CONFIG = {
   responsive: true,
   displaylogo: false,

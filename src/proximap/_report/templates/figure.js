@@ -1,8 +1,8 @@
 // From the state to Plotly's traces and layout.
 const map = byId("map");
 const SHAPES = ["circle", "square", "diamond"];
-const LAYER_SHAPES = { ring: "circle-open", "+": "cross-thin", D: "diamond", arrow: "arrow" };
-const SOLID_SHAPES = { ring: "circle-open", "+": "cross", D: "diamond", arrow: "circle" };
+const LAYER_SHAPES = { ring: "circle-open", "+": "cross-thin", D: "diamond", "*": "star", arrow: "arrow" };
+const SOLID_SHAPES = { ring: "circle-open", "+": "cross", D: "diamond", "*": "diamond-open", arrow: "circle" };
 const MOST_RINGS = 2000;
 const markSize = Math.max(2.5, Math.min(10, 34 / count ** 0.25));
 
@@ -48,7 +48,7 @@ function objectTraces() {
 function layerTraces(layer) {
   const rows = Array.from(layer.points[0].keys()), color = layer.color;
   const symbol = (state.solid ? SOLID_SHAPES : LAYER_SHAPES)[layer.marker];
-  const size = (state.solid ? 0.5 : 0.85) * markSize * (layer.marker === "ring" ? 1.7 : 1);
+  const size = (state.solid ? 0.5 : 0.85) * markSize * ({ ring: 1.7, "*": 1.4 }[layer.marker] ?? 1);
   const marker = { color, size, symbol, line: { color, width: 1.5 } };
   if (layer.marker === "arrow" && !state.solid) {
     const along = (i, row) => coordinate(layer.points, state.axes[i], row) - coordinate(layer.origins, state.axes[i], row);
