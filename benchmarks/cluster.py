@@ -56,7 +56,7 @@ def speed_rows(n, folder):
     del square
     with workers(1):
         tiles = RemoteSource(px.read(store).values, Positions(n))
-        operator, vectors = Centred(tiles, np.ones(n)), np.ones((7, n))
+        operator, vectors = Centred(tiles), np.ones((7, n))
         objective = LineObjective(tiles, Weighting(), Model(), np.float32)
         points = np.random.default_rng(0).random((1, 2, n))
         passes = {
@@ -145,7 +145,7 @@ def print_traffic(n=30_000, feature_rows=1_000_000):
             with patch.object(parts, "room_on_workers", lambda client, room=room: room):
                 ones = da.ones((n, n), chunks=even_sides(n, BLOCK_SIDE)[0], dtype=np.float32)
                 source = RemoteSource(ones, Positions(n))
-                operator = Centred(source, np.ones(n))
+                operator = Centred(source)
                 objective = LineObjective(source, Weighting(), Model(), np.float32)
             generator = np.random.default_rng(0)
             classical = partial(operator.times, generator.random((4, n)))

@@ -1,7 +1,6 @@
 """scikit-learn's `MDS`, `ClassicalMDS` and `smacof`, fitted by proximap and able to `transform`."""
 
 import math
-import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -17,7 +16,14 @@ from proximap._data.record import Map
 from proximap._measures.choice import LARGEST_P
 from proximap._measures.names import measure_name
 from proximap._measures.recipes import RECIPES
-from proximap._runtime.errors import InputError, check_choice, check_count, import_extra, warn
+from proximap._runtime.errors import (
+    InputError,
+    check_choice,
+    check_count,
+    import_extra,
+    quietly,
+    warn,
+)
 from proximap._runtime.memory import require_memory
 from proximap._runtime.types import Array
 from proximap._stress.search import automatic_starts
@@ -319,9 +325,8 @@ class MDS(_Estimator):
         method = px.metric if is_metric else partial(px.nonmetric, ties="secondary")
         with (
             _familiar_refusals(training.values, training.metric == "precomputed"),
-            warnings.catch_warnings(),
+            quietly("The best solution was found only once"),
         ):
-            warnings.filterwarnings("ignore", "The best solution was found only once")
             fit = training.fitted(method, min(k, n - 1), **self._search_options(n, start))
 
         # At the best size for fixed disparities, Σ(d - d̂)² = s² Σd̂² and Σd² = (1 - s²) Σd̂², where

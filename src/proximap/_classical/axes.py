@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from proximap._classical.lanczos import top_eigenpairs
+from proximap._classical.lanczos import descending_eigh, top_eigenpairs
 from proximap._classical.operator import Centred
 from proximap._classical.quadrature import estimate_negative_mass
 from proximap._runtime.errors import InputError
@@ -99,11 +99,6 @@ def enough_axes(
         if k is not None:
             return Axes(values[:k], vectors[:k], totals)
         count = min(3 * count + 2, n - 1)
-
-
-def descending_eigh(matrix: Array) -> tuple[Array, Array]:
-    values, vectors = np.linalg.eigh(matrix)
-    return values[::-1], vectors.T[::-1]
 
 
 def leading_axes(

@@ -12,11 +12,10 @@ from proximap._classical.axes import (
     Axes,
     Totals,
     Wanted,
-    descending_eigh,
     enough_axes,
     without_noise,
 )
-from proximap._classical.lanczos import top_eigenpairs
+from proximap._classical.lanczos import descending_eigh, top_eigenpairs
 from proximap._data.rows import dense, is_sparse, map_rows
 from proximap._runtime.errors import InputError
 from proximap._runtime.pool import run_blocks, spans

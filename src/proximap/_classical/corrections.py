@@ -1,12 +1,10 @@
 """The changes to the dissimilarities that leave no negative eigenvalue."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from proximap._classical.axes import DENSE_UP_TO
 from proximap._classical.lanczos import top_eigenpairs
-from proximap._classical.operator import Centred, Squaring
+from proximap._classical.operator import PLAIN, Centred, Squaring
 from proximap._runtime.types import Array
 from proximap._sources.source import Source
 
@@ -32,10 +30,10 @@ def _cailliez(plain: Centred) -> float:
     For a unit vector v, vᵀB(δ + c)v is a parabola in c that is negative only below the answer.
     So each step moves to the upper root for the lowest eigenvector, and never overshoots.
     """
-    linear_part = replace(plain, squaring=Squaring(0.0, 2.0, 0.0))
+    linear_part = Centred(plain.source, squaring=Squaring(0.0, 2.0, 0.0))
     constant, vector = 0.0, None
     for _ in range(100):
-        shifted = replace(plain, squaring=Squaring(1.0, 2 * constant, constant**2))
+        shifted = Centred(plain.source, squaring=Squaring(1.0, 2 * constant, constant**2))
         lowest, vector = lowest_eigenpair(shifted, vector)
         if lowest >= (0 if constant else -_NEGLIGIBLE * plain.trace):
             break
@@ -49,7 +47,7 @@ def _cailliez(plain: Centred) -> float:
 
 def corrected(source: Source, correction: str | None) -> tuple[Squaring, float, float | None]:
     """The squaring that a correction implies, the unit of its map, and its additive constant."""
-    unit, plain = source.unit, Centred(source, np.ones(source.n))
+    unit, plain = source.unit, Centred(source)
     if correction == "sqrt":
         return Squaring(0.0, 1.0, 0.0), float(np.sqrt(unit)), None
     if correction == "lingoes":
@@ -59,4 +57,4 @@ def corrected(source: Source, correction: str | None) -> tuple[Squaring, float, 
     if correction == "cailliez":
         constant = _cailliez(plain)
         return Squaring(1.0, 2 * constant, constant**2), unit, constant * unit
-    return Squaring(), unit, None
+    return PLAIN, unit, None

@@ -16,6 +16,12 @@ _RESTART_BLOCKS = 18
 _MOST_PASSES = 5000
 
 
+def descending_eigh(matrix: Array) -> tuple[Array, Array]:
+    """Eigenvalues from the largest down, and their vectors as rows."""
+    values, vectors = np.linalg.eigh(matrix)
+    return values[::-1], vectors.T[::-1]
+
+
 def _panels(rows: Array) -> list[slice]:
     return spans(rows.shape[1], max(-(-rows.shape[1] // 8), (1 << 17) // len(rows)))
 
@@ -38,10 +44,8 @@ class Krylov:
     def __init__(self, times: Product, null_vector: Array, start: Array) -> None:
         self.times, self.n = times, len(null_vector)
         self._generator = np.random.default_rng(1)
-        self._rows = np.empty(
-            (1 + (_RESTART_BLOCKS + 1) * len(start), self.n)
-        )  # the null vector, then the basis
-        self._rows[0] = null_vector
+        self._rows = np.empty((1 + (_RESTART_BLOCKS + 1) * len(start), self.n))
+        self._rows[0] = null_vector  # the basis follows it
         self._images = np.empty_like(self._rows)
         self.projection = np.empty((0, 0))
         self.size = 0
@@ -98,8 +102,7 @@ class Krylov:
 
     def ritz(self) -> tuple[Array, Array]:
         """Ritz values from the largest down, and their vectors' coefficients as rows."""
-        values, coefficients = np.linalg.eigh(self.projection)
-        return values[::-1], coefficients.T[::-1]
+        return descending_eigh(self.projection)
 
     def residuals(self, values: Array, coefficients: Array) -> Array:
         return np.asarray(

@@ -1,7 +1,6 @@
 """B = -1/2 J D² J as an operator, in units of the source's `unit` squared."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -23,37 +22,31 @@ class Squaring:
         return (self.quadratic * values + self.linear) * values + self.constant
 
 
-@dataclass(frozen=True, eq=False)
+PLAIN = Squaring()
+
+
 class Centred:
     """With masses m, the operator is √m (-1/2 J A Jᵀ) √m, where J removes the weighted mean."""
 
-    source: Source
-    masses: Array
-    squaring: Squaring = Squaring()
-
-    @property
-    def n(self) -> int:
-        return self.source.n
-
-    @cached_property
-    def root_masses(self) -> Array:
-        return np.asarray(np.sqrt(self.masses))
-
-    @cached_property
-    def null_vector(self) -> Array:
-        """The unit vector that centring sends to zero."""
-        return np.asarray(self.root_masses / np.sqrt(self.masses.sum()))
+    def __init__(
+        self, source: Source, masses: Array | None = None, squaring: Squaring = PLAIN
+    ) -> None:
+        self.source, self.n, self.squaring = source, source.n, squaring
+        self.masses = np.ones(source.n) if masses is None else masses
+        self.root_masses, self._shares = np.sqrt(self.masses), self.masses / self.masses.sum()
+        self.null_vector = np.sqrt(self._shares)  # what centring sends to zero
+        self._mean_squares: Array | None = None
 
     def _times_squares(self, vectors: Array) -> Array:
         count, group = len(vectors), GROUP * 8 // vectors.itemsize
         grouped = np.zeros((-(-count // group) * group, self.n), vectors.dtype)
         grouped[:count] = vectors
         if spare := count < len(grouped) and vectors.dtype == np.float64:
-            grouped[-1] = self.masses / self.masses.sum()
+            grouped[-1] = self._shares
         terms = np.array([1 / self.source.unit, *vars(self.squaring).values()])
         products = self.source.tiles.gather(multiply_tile, grouped, terms)[0]
         if spare:  # a lane that would be idle saves a pass
-            self.__dict__.setdefault("mean_squares", products[-1])
+            self._mean_squares = products[-1]
         return products[:count]
 
     def _off_null(self, vectors: Array) -> Array:
@@ -64,10 +57,12 @@ class Centred:
         weighted: Array = (self._off_null(vectors) * self.root_masses).astype(dtype)
         return self._off_null(-0.5 * self.root_masses * self._times_squares(weighted))
 
-    @cached_property
+    @property
     def mean_squares(self) -> Array:
         """Each object's weighted mean squared distance to all."""
-        return np.asarray(self._times_squares(self.masses[None] / self.masses.sum())[0])
+        if self._mean_squares is None:
+            self._mean_squares = self._times_squares(self._shares[None])[0]
+        return self._mean_squares
 
     @property
     def trace(self) -> float:
@@ -83,9 +78,8 @@ class Centred:
         matrix /= self.source.unit
         matrix = self.squaring.of(matrix)
         np.fill_diagonal(matrix, 0.0)
-        shares = self.masses / self.masses.sum()
-        means = self.__dict__["mean_squares"] = matrix @ shares
-        offsets = means - shares @ means / 2
+        means = self._mean_squares = matrix @ self._shares
+        offsets = means - self._shares @ means / 2
         matrix -= offsets
         matrix -= offsets[:, None]
         matrix *= -0.5 * self.root_masses

@@ -17,6 +17,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from proximap._data.rows import is_sparse
 from proximap._runtime.files import PathLike, atomic_write
 from proximap._runtime.types import Array
 
@@ -127,7 +128,7 @@ class _Packer:
             return [self.pack(item) for item in value]
         if hasattr(value, "nlevels"):
             return self._index(value)
-        if hasattr(value, "tocsr"):
+        if is_sparse(value):
             parts = value.data[: value.nnz], value.indices[: value.nnz], value.indptr, value.shape
             return {"sparse": self.pack(parts)}
         return self._array(np.asarray(value))

@@ -10,7 +10,7 @@ import numpy as np
 
 from proximap._data.labels import Positions, is_labelled, join, unique_labels
 from proximap._data.matrix import GATHERED_UP_TO, Matrix, refuse_remote
-from proximap._data.rows import is_dask, is_lazy
+from proximap._data.rows import is_dask, is_lazy, is_sparse
 from proximap._data.table import Table
 from proximap._runtime.errors import InputError, import_extra
 from proximap._runtime.progress import notice
@@ -110,7 +110,7 @@ def as_table(data: Any, origin: str = "the input") -> Table:
             raise InputError(f"The columns of {origin} do not form a table: {error}.") from error
     if library_of(data) == "pandas" and hasattr(data, "iloc"):
         return _frame_table(data if data.ndim == 2 else data.to_frame(), origin)
-    if hasattr(data, "tocsr"):
+    if is_sparse(data):
         from scipy.sparse import csr_array
 
         values = csr_array(data)
@@ -189,13 +189,13 @@ def _dataset(data: Any, origin: str) -> Matrix | Table:
             )
         if data.shape == (len(data), len(data)):
             return Matrix("dissimilarity", data, Positions(len(data)), origin)
-    elif not (isinstance(data, Mapping) or hasattr(data, "columns") or hasattr(data, "tocsr")):
+    elif not (isinstance(data, Mapping) or hasattr(data, "columns") or is_sparse(data)):
         data = numeric_array(data, origin)
         if data.ndim == 1:
             n = objects_in_condensed(len(data), origin)
             return Matrix("dissimilarity", data, Positions(n), origin)
     table = as_table(data, origin)
-    if hasattr(table.values, "tocsr") and len(table) == len(table.columns):
+    if is_sparse(table.values) and len(table) == len(table.columns):
         raise InputError(
             "A square sparse matrix may be features or a graph. For features give distance=; "
             "for known pairs pass px.Matrix.from_sparse(graph)."

@@ -6,7 +6,7 @@ import numpy as np
 
 from proximap._data.labels import Positions, unique_labels
 from proximap._data.lazy_rows import LazyLabels, LazyRows
-from proximap._data.rows import dense
+from proximap._data.rows import dense, is_dask
 from proximap._data.table import Table
 from proximap._runtime.errors import InputError
 from proximap._runtime.parts import Parts
@@ -22,7 +22,7 @@ def block_values(block: Any) -> Array:
 
 def dask_array(data: Any, origin: str) -> Any:
     """A Dask or Zarr array as a Dask array of real numbers, with known chunks."""
-    if not hasattr(data, "dask"):
+    if not is_dask(data):
         from proximap._data.zarr_arrays import whole_array
 
         data = whole_array(data, origin)

@@ -5,7 +5,7 @@ a slice or by an array of row numbers. A store that knows better how to visit it
 group, or on a cluster) has its own `map_rows(work)`, with the meaning given below.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import numpy as np
@@ -53,6 +53,13 @@ def row_spans(values: Any, cost: int = 0) -> list[slice]:
     n, width = values.shape
     per_row = max(values.nnz // max(n, 1) if is_sparse(values) else width, cost, 1)
     return spans(n, min(max(_BLOCK_CELLS // per_row, 16), 1 << 16))
+
+
+def numbered_parts(block: Any, first_row: int, size: int) -> Iterator[tuple[Any, range]]:
+    """A block in pieces of `size` rows, each with its rows' numbers in the table."""
+    for part in spans(block.shape[0], size):
+        whole = size >= block.shape[0]  # slicing would copy a sparse block
+        yield block if whole else block[part], range(first_row + part.start, first_row + part.stop)
 
 
 def map_rows(values: Any, work: Callable[[Any, int], R], cost: int = 0) -> list[R]:

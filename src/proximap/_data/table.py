@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from proximap._data.rows import dense
+from proximap._data.rows import dense, is_sparse
 from proximap._runtime.errors import InputError, name_some
 from proximap._runtime.memory import require_memory
 from proximap._runtime.types import Array
@@ -70,7 +70,7 @@ class Table:
                 f"There is no column {name!r} in {self.origin}, "
                 f"which has {name_some(self.names, 12)}."
             )
-        values = self.values if hasattr(self.values, "tocsr") else self.to_numpy()
+        values = self.values if is_sparse(self.values) else self.to_numpy()
         return dense(values[:, [self.columns.index(name)]]).ravel().astype(np.float64)
 
     def to_numpy(self) -> Array:

@@ -55,9 +55,7 @@ def by_matrix(recipe: Recipe) -> Route:
     source = complete(taken.source, "Classical scaling")
     require_spread(source.largest)
     squaring, unit, constant = corrected(source, correction)
-    operator = Centred(
-        source, np.ones(taken.n) if recipe.masses is None else recipe.masses, squaring
-    )
+    operator = Centred(source, recipe.masses, squaring)
     measure = None if taken.features is None or taken.fill is not None else taken.features.measure
     euclidean = constant is not None or (
         measure is not None and (measure.euclidean or (measure.root_euclidean and bool(correction)))

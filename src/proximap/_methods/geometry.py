@@ -134,7 +134,7 @@ def check(data: Any, *, threads: int | None = None, **input_options: Any) -> Che
             if source.n > count:
                 notes += (f"{found} are those of a random sample of {count:,} objects.",)
         part = _at_most(source, _WHOLE_SPECTRUM_UP_TO)
-        values = np.linalg.eigvalsh(Centred(part, np.ones(part.n)).dense())
+        values = np.linalg.eigvalsh(Centred(part).dense())
         # Errors of up to `error` in the entries, with random signs, move an eigenvalue this far.
         size = part.largest / part.unit
         error = max(
@@ -167,11 +167,8 @@ def inner_products(data: Any, *, masses: Any = None, **input_options: Any) -> Ar
     """
     with running():
         taken = take(data, **input_options)
-        source, weights = (
-            complete(taken.source, "The inner-product matrix"),
-            object_masses(masses, taken),
-        )
-        operator = Centred(source, np.ones(source.n) if weights is None else weights)
+        source = complete(taken.source, "The inner-product matrix")
+        operator = Centred(source, object_masses(masses, taken))
         matrix, scales = operator.dense(), source.unit / operator.root_masses
     matrix *= scales
     matrix *= scales[:, None]

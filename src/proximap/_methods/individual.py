@@ -16,7 +16,7 @@ from proximap._runtime.pool import running
 from proximap._runtime.types import Array
 from proximap._sources.source import StoredSource
 from proximap._stress.listed import ListObjective, Pairs
-from proximap._stress.model import TIES, Model, Weighting
+from proximap._stress.model import SCALINGS, TIES, Model, Weighting
 from proximap._stress.scoring import score_pairs
 from proximap._stress.search import Problem
 from proximap._stress.solve import solve
@@ -79,7 +79,7 @@ def individual(
     """
     options = {name: value for name, value in locals().items() if name != "matrices"}
     check_choice("model", model, ["indscal", "idioscal", "identity"])
-    check_choice("scaling", scaling, ["ratio", "interval", "spline", "ordinal"])
+    check_choice("scaling", scaling, SCALINGS)
     check_choice("ties", ties, TIES)
     with running(threads, progress):
         given, effort = respondents(matrices, symmetrize), effort_of(options)

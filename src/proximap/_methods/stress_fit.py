@@ -5,9 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from proximap._methods.common import (
-    require_spread,
-)
+from proximap._methods.common import require_spread
 from proximap._methods.stress_options import Recipe
 from proximap._placing.rules import StressRule
 from proximap._runtime.types import Array

@@ -7,10 +7,7 @@ from typing import Any
 import numpy as np
 
 from proximap._data.labels import join
-from proximap._methods.common import (
-    check_dimension,
-    check_number,
-)
+from proximap._methods.common import check_dimension, check_number
 from proximap._runtime.errors import InputError, check_choice, check_count
 from proximap._runtime.types import Array
 from proximap._sources.intake import Input

@@ -6,16 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from proximap._data.coercion import as_matrix
 from proximap._data.matrix import refuse_remote
 from proximap._data.record import Map
 from proximap._data.rows import plain_array
 from proximap._methods.advice import degeneracy_warnings, search_warnings
-from proximap._methods.common import (
-    landmark_count,
-    record,
-    sampled_pairs,
-)
+from proximap._methods.common import landmark_count, record, sampled_pairs
 from proximap._methods.stress_fit import Fit, fit_source
 from proximap._methods.stress_options import INPUT_OPTIONS, Recipe, recipe_of
 from proximap._placing import landmarks
@@ -59,8 +54,7 @@ def served(source: Source, model: Model) -> Source:
 
 def _exact(recipe: Recipe, taken: Input, weights: Any) -> tuple[Fit, Score, dict[str, Any]]:
     source, k = served(taken.source, recipe.model), recipe.k
-    given = None if weights is None else weight_source(as_matrix(weights, "the weights"), source)
-    fit = fit_source(recipe, source, given)
+    fit = fit_source(recipe, source, weight_source(weights, source))
     scale = source.unit * (fit.ratio_score.best_scale if recipe.model.is_plain else 1.0)
     if fit.motions == "none":
         frame, coordinates = _pinned_frame(recipe, taken, fit.points, scale)

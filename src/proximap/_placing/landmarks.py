@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from proximap._data.matrix import Matrix
-from proximap._data.rows import labels_at, map_rows
+from proximap._data.rows import labels_at, map_rows, numbered_parts
 from proximap._measures.similarities import fixed_conversion
 from proximap._placing.anchors import FeatureAnchors, MatrixAnchors
-from proximap._runtime.pool import spans
 from proximap._runtime.types import Array
 from proximap._sources.intake import Input
 from proximap._sources.source import Source, StoredSource
@@ -73,9 +72,8 @@ class _Importance:
     def candidates(self, labels: Any, block: Any, first_row: int) -> Array:
         """Rows of (object, chance, chance once a candidate, group, distance to its pivot)."""
         found = []
-        for part in spans(block.shape[0], 2048):
-            rows = range(first_row + part.start, first_row + part.stop)
-            values = self.pivots.distances(block[part], labels, rows)
+        for part, rows in numbered_parts(block, first_row, 2048):
+            values = self.pivots.distances(part, labels, rows)
             group, numbers = values.argmin(axis=1), np.arange(rows.start, rows.stop)
             gap = values[numbers - rows.start, group].astype(np.float64) / self.reach
             if (unknown := np.isnan(gap)).any():  # a missing pair, which `argmin` finds first

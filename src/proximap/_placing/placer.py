@@ -9,11 +9,11 @@ import numpy as np
 
 from proximap._data.labels import name_objects
 from proximap._data.record import Placement
-from proximap._data.rows import plain_array, stack_rows
+from proximap._data.rows import numbered_parts, plain_array, stack_rows
 from proximap._placing.anchors import FeatureAnchors, MatrixAnchors
 from proximap._placing.rules import ComponentRule, GowerRule, StressRule
 from proximap._runtime.errors import InputError, warn
-from proximap._runtime.pool import running, spans, stop_if_abandoned
+from proximap._runtime.pool import running, stop_if_abandoned
 from proximap._runtime.types import Array
 
 _BLOCK_CELLS = 1 << 17
@@ -73,10 +73,10 @@ class MapPlacer:
     ) -> Array:
         """Coordinates, and then the misfit as a last column."""
         placed = []
-        for part in spans(block.shape[0], max(_BLOCK_CELLS // len(self.anchors.numbers), 32)):
+        size = max(_BLOCK_CELLS // len(self.anchors.numbers), 32)
+        for part, rows in numbered_parts(block, first_row, size):
             stop_if_abandoned()
-            rows = range(first_row + part.start, first_row + part.stop)
-            placed.append(self._place_part(block[part], labels, rows, with_misfit))
+            placed.append(self._place_part(part, labels, rows, with_misfit))
         if not np.isfinite(whole := np.concatenate(placed)).all():
             raise InputError("Some objects lie too far from the map. Check their unit.")
         return whole

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from proximap._classical.gower import Projection
-from proximap._classical.operator import Squaring
+from proximap._classical.operator import PLAIN, Squaring
 from proximap._data.labels import name_objects
 from proximap._runtime.errors import InputError
 from proximap._runtime.types import Array
@@ -29,7 +29,7 @@ class GowerRule:
 
     def place(self, values: Array, labels: Sequence[str], rows: range) -> Array:
         squares = values * values
-        if self.squaring != Squaring():  # no correction sets an object apart from its double
+        if self.squaring != PLAIN:  # no correction sets an object apart from its double
             squares = np.where(values == 0, 0, self.squaring.of(values))
         points = self.projection.place(squares)
         if (gaps := np.flatnonzero(np.isnan(points[:, 0]))).size:

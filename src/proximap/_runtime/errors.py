@@ -3,13 +3,16 @@
 import importlib
 import os
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import islice
 from numbers import Integral
 from types import ModuleType
 from typing import Any
 
 _PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__))
+_dropped: ContextVar[tuple[str, ...]] = ContextVar("dropped", default=())
 
 
 class InputError(ValueError):
@@ -20,10 +23,22 @@ class ProximapWarning(UserWarning):
     """The result stands, but the user should act on something."""
 
 
+@contextmanager
+def quietly(beginning: str = "") -> Iterator[None]:
+    """Drop our warnings that begin so. Unlike a warnings filter, this spares other threads."""
+    token = _dropped.set((*_dropped.get(), beginning))
+    try:
+        yield
+    finally:
+        _dropped.reset(token)
+
+
 def warn(message: str) -> None:
     """Issue a `ProximapWarning` that points at the user's own line."""
     import inspect
 
+    if message.startswith(_dropped.get()):
+        return
     frame, level = inspect.currentframe(), 1
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):
         frame, level = frame.f_back, level + 1

@@ -14,11 +14,19 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 
 @contextmanager
+def drafting(path: PathLike) -> Iterator[tuple[Path, Path]]:
+    """The real target and a free name beside it. Any failure to write becomes an input error."""
+    target = Path(os.path.realpath(path))
+    try:
+        yield target, target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.part")
+    except OSError as error:
+        raise InputError(f"Cannot write {os.fspath(path)}: {error.strerror or error}.") from error
+
+
+@contextmanager
 def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
     """Yield a binary file that takes the place of `path` only if the block finishes."""
-    target = Path(os.path.realpath(path))
-    draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.part")
-    try:
+    with drafting(path) as (target, draft):
         if os.path.exists(path) and not os.path.isfile(path):  # a pipe or device stays in place
             with open(path, "wb") as stream:
                 yield stream
@@ -31,5 +39,3 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
             os.replace(draft, target)
         finally:
             draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot write {os.fspath(path)}: {error.strerror or error}.") from error

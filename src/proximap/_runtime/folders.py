@@ -1,7 +1,6 @@
 """Output folders that appear whole or not at all."""
 
 import os
-import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from proximap._runtime.errors import InputError
-from proximap._runtime.files import PathLike
+from proximap._runtime.files import PathLike, drafting
 
 
 def refuse_folder(path: PathLike) -> NoReturn:
@@ -25,9 +24,7 @@ def atomic_folder(path: PathLike, replacing: bool = False) -> Iterator[Path]:
 
     Unless `replacing`, `path` must be absent or an empty folder.
     """
-    target = Path(os.path.realpath(path))
-    holder = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.part")
-    try:
+    with drafting(path) as (target, holder):
         holder.mkdir()
         try:
             (draft := holder / "new").mkdir()
@@ -39,5 +36,3 @@ def atomic_folder(path: PathLike, replacing: bool = False) -> Iterator[Path]:
             if (holder / "old").exists() and not target.exists():
                 (holder / "old").rename(target)
             shutil.rmtree(holder, ignore_errors=True)
-    except OSError as error:
-        raise InputError(f"Cannot write {os.fspath(path)}: {error.strerror or error}.") from error

@@ -20,6 +20,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 from proximap._runtime.types import Array
 
 PADDING = 16
+AHEAD = 512  # cells between a prefetch and its use
 _REGISTER_BITS = 512 if binding.get_host_cpu_features().get("avx512f") else 256
 DOUBLES = _REGISTER_BITS // 64  # the lanes of a float64 value
 _INDEX = ir.IntType(32)

@@ -117,6 +117,9 @@ def take(
     fill: float | str | None = None,
     seed: int = 0,
 ) -> Input:
+    """What was taken before stays as it is, so that several fits share its distances."""
+    if isinstance(data, Input):
+        return data
     check_count("seed", seed, least=0)
     dataset = as_dataset(data) if distance is None else as_table(data)
     if len(dataset) < 2:

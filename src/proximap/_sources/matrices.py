@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from proximap._data.coercion import as_matrix
 from proximap._data.labels import join
 from proximap._data.matrix import Matrix, PairList, refuse_remote
 from proximap._data.rows import is_dask
@@ -160,8 +161,11 @@ def filled(source: Source, fill: float | str | None, absent_means_far: bool) -> 
     return complete
 
 
-def weight_source(weights: Matrix, source: Source) -> Source:
-    """Pair weights, checked and put in the order of the source's objects."""
+def weight_source(given: Any, source: Source) -> Source | None:
+    """The user's pair weights, if any, checked and put in the order of the source's objects."""
+    if given is None:
+        return None
+    weights = as_matrix(given, "the weights")
     if not source.local:
         refuse_remote(source.n, "Weighting pairs", "A pair that is NaN is left out there.")
     order = join(source.labels, weights.labels, weights.origin)

@@ -8,6 +8,7 @@ import numpy as np
 
 from proximap._runtime.kernels import inline, kernel
 from proximap._runtime.lanes import (
+    AHEAD,
     DOUBLES,
     absolute,
     if_less,
@@ -28,7 +29,6 @@ RELATIVE_ROUNDING = 1e-6  # a few units in the last place of a float32
 _BLOCK = 128
 _EACH_LANE = (0,) * DOUBLES
 _SHUFFLES = DOUBLES.bit_length() - 1
-_AHEAD = 512  # cells between a prefetch and its use
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def _survey(values: Array, starts: Array, breadth: int, on_diagonal: bool, extre
         start, begin = starts[row], row + 1 if on_diagonal else 0
         cells += breadth - begin
         for column in range(begin, breadth, DOUBLES):
-            prefetch(values, start + column + _AHEAD)
+            prefetch(values, start + column + AHEAD)
             value = load_between(values, start + column, 0, breadth - column)
             high, low = maximum(value, high), minimum(value, low)
             low_positive = minimum(if_less(0, value, value, np.inf), low_positive)

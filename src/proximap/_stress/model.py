@@ -9,6 +9,7 @@ from proximap._runtime.types import Array
 from proximap._sources.source import Source
 from proximap._sources.tiles import Tile
 
+SCALINGS = ("ratio", "interval", "spline", "ordinal")
 TIES = ("primary", "secondary", "tertiary")
 
 

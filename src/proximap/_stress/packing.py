@@ -7,6 +7,7 @@ import numpy as np
 
 from proximap._runtime.kernels import inline, kernel
 from proximap._runtime.lanes import (
+    AHEAD,
     DOUBLES,
     PADDING,
     aligned,
@@ -25,8 +26,6 @@ from proximap._sources.tiles import Tile, length
 from proximap._stress.bins import Bins, locate
 from proximap._stress.losses import ABSENT
 from proximap._stress.model import Weighting
-
-AHEAD = 512  # cells between a prefetch and its use
 
 
 @dataclass(frozen=True, eq=False)

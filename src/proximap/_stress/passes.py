@@ -6,6 +6,7 @@ import numpy as np
 
 from proximap._runtime.kernels import inline, kernel
 from proximap._runtime.lanes import (
+    AHEAD,
     aligned,
     if_less,
     load,
@@ -22,7 +23,7 @@ from proximap._stress.bins import HEAVY, cell_of
 from proximap._stress.geometry import axes_of, gap_to, hold, squares_to
 from proximap._stress.losses import ABSENT, misfit
 from proximap._stress.model import Model
-from proximap._stress.packing import AHEAD, Packed, add_to, row_begin
+from proximap._stress.packing import Packed, add_to, row_begin
 
 # How a start's table of two rows gives the targets. `FACTOR`: δ as it is. `LINE`: an intercept and
 # a slope. `LEVELS`: each cell's target. `RANGES`: its lowest and highest. The second row begins

@@ -30,8 +30,7 @@ class ClassicalStart:
     """The classical map, with gaps filled by shortest paths from a few pivots."""
 
     def __init__(self, source: Source, weighting: Weighting, k: int, masses: Array | None) -> None:
-        self.source, self.weighting, self.k = source, weighting, k
-        self.masses = np.ones(source.n) if masses is None else masses
+        self.source, self.weighting, self.k, self.masses = source, weighting, k, masses
         given = weighting.given
         unweighted = given is not None and (given.survey.smallest <= 0 or given.survey.missing > 0)
         self._filled = self._filled_rows() if source.survey.missing or unweighted else None
@@ -91,7 +90,7 @@ class ClassicalStart:
             return coordinates_of(self._axes(operator, k), operator)
         pivots, rows = self._filled
         among = StoredSource(np.ascontiguousarray(rows[:, pivots]), Positions(len(pivots)))
-        operator = Centred(among, np.ones(among.n))
+        operator = Centred(among)
         projection = Projection.of(self._axes(operator, k), operator)
         return projection.place((rows.T / among.unit) ** 2).T
 
