@@ -14,7 +14,7 @@ from scipy.spatial.distance import pdist, squareform
 
 import proximap as px
 from proximap._data.rows import map_rows
-from proximap._formats import columnar, parquet
+from proximap._formats import columnar, parquet, parquet_rows
 
 POINTS = np.random.default_rng(0).normal(size=(9000, 40))
 SQUARE = squareform(pdist(POINTS[:260]))
@@ -106,7 +106,7 @@ def test_parquet_from_pandas(tmp_path):
 @pytest.mark.parametrize("parts", [1, 12])
 def test_large_parquet_is_read_in_batches(tmp_path, monkeypatch, form, parts):
     monkeypatch.setattr(parquet, "LARGE_CELLS", 1000)
-    monkeypatch.setattr(parquet, "_BATCH_CELLS", 20_000)
+    monkeypatch.setattr(parquet_rows, "_BATCH_CELLS", 20_000)
     values = POINTS.astype(np.float32)
     if form == "columns":
         columns = {f"x{j}": column for j, column in enumerate(values.T)}
@@ -120,7 +120,7 @@ def test_large_parquet_is_read_in_batches(tmp_path, monkeypatch, form, parts):
         pq.write_table(rows, tmp_path / f"part.{part}.parquet")
     table = px.read(tmp_path)
     store, chosen = table.values, np.array([8999, 3, 4000, 3])
-    assert isinstance(store, parquet.ParquetRows)
+    assert isinstance(store, parquet_rows.ParquetRows)
     assert (store.shape, store.dtype, table.labels[-1]) == (values.shape, np.float32, "8999")
     assert_array_equal(store[chosen], values[chosen])
     assert_array_equal(store[700:1600], values[700:1600])

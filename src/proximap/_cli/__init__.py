@@ -10,8 +10,8 @@ from typing import Annotated, Any
 import typer
 
 from proximap import __version__
-from proximap._cli import maps, matrices, saved, testing
-from proximap._cli.declaring import command
+from proximap._cli import maps, matrices, saved, stability, testing
+from proximap._cli.assembling import command
 from proximap._cli.streams import drop_output, show, tell, telling_warnings
 from proximap._runtime.errors import InputError
 from proximap._runtime.progress import showing_notices
@@ -25,7 +25,8 @@ _PANELS: dict[str, list[Any]] = {
     ],
     "Use a map": [saved.plot, saved.report, saved.place, saved.align],
     "Examine the data": [
-        matrices.distances, matrices.check, matrices.dimensions, testing.test, testing.stability,
+        matrices.distances, matrices.check, matrices.dimensions, testing.test,
+        stability.stability,
     ],
 }  # fmt: skip
 

@@ -9,26 +9,19 @@ from typing import TYPE_CHECKING, Any
 
 import proximap as px
 from proximap._cli import models
+from proximap._cli.aligning import Alignment
 from proximap._cli.declaring import SEED, file_argument, listed, option
-from proximap._cli.inputs import Input, Measure, Metadata, Reading, Symmetry
-from proximap._cli.models import Alignment, Guidance, Search, Solver
+from proximap._cli.inputs import Input, Metadata, Reading
+from proximap._cli.measuring import Measure, Symmetry
+from proximap._cli.models import Guidance, Search, Solver
 from proximap._cli.outputs import MapOutput
-from proximap._cli.pictures import Pictures
+from proximap._cli.pictures import Pictures, stand_in
 from proximap._runtime.errors import InputError
 
 if TYPE_CHECKING:
     from proximap import Map
 
 _AXES_IF_UNKNOWN = 10
-
-
-def stand_in(data: Any, k: int) -> "Map":
-    """Random points under the data's labels, to try options on so that no fit is lost."""
-    import numpy as np
-
-    points = np.random.default_rng(0).random((len(data), min(k, len(data))))
-    text = getattr(data, "text", {})
-    return px.Map(coordinates=points, labels=data.labels, method="ordination", metadata=text)
 
 
 @dataclass

@@ -2,7 +2,8 @@
 
 import proximap as px
 from proximap._cli.declaring import Group, option
-from proximap._cli.inputs import Input, Measure
+from proximap._cli.inputs import Input
+from proximap._cli.measuring import Measure
 from proximap._cli.models import TIES, Search, Solver
 from proximap._cli.outputs import ResultOutput, TableOutput
 from proximap._cli.paths import matrix_name, picture_name

@@ -23,16 +23,16 @@ def _show_json(record: Any) -> None:
 
 def _short_table(data: Any) -> str:
     from proximap._formats.partitions import is_partitioned, pieces
-    from proximap._formats.writing import _sheet
+    from proximap._formats.tabulation import tabulate
 
     lazy = is_partitioned(data)
-    sheet = _sheet(next(pieces(data).values(at_once=1)) if lazy else data)
-    n, width = len(data.labels) if lazy else sheet.numbers.shape[0], sheet.numbers.shape[1]
+    whole = tabulate(next(pieces(data).values(at_once=1)) if lazy else data)
+    n, width = len(data.labels) if lazy else whole.numbers.shape[0], whole.numbers.shape[1]
     rows = [
-        [sheet.before[0][at], *(f"{value:.6g}" for value in numbers)]
-        for at, numbers in enumerate(sheet.numbers[:_SHOWN_ROWS, :_SHOWN_COLUMNS])
+        [whole.before[0][at], *(f"{value:.6g}" for value in numbers)]
+        for at, numbers in enumerate(whole.numbers[:_SHOWN_ROWS, :_SHOWN_COLUMNS])
     ]
-    table = aligned([sheet.header[: 1 + min(width, _SHOWN_COLUMNS)], *rows])
+    table = aligned([whole.header[: 1 + min(width, _SHOWN_COLUMNS)], *rows])
     if n == len(rows) and width <= _SHOWN_COLUMNS:
         return table
     return f"{table}\n... of {n:,} rows and {width:,} columns. Write them all with -o FILE."

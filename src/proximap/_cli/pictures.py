@@ -4,8 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import proximap as px
-from proximap._cli.declaring import Group, listed, option, switch
-from proximap._cli.inputs import number_or_word
+from proximap._cli.declaring import Group, listed, number_or_word, option, switch
 from proximap._cli.paths import picture_name, report_name
 from proximap._cli.streams import tell
 from proximap._runtime.errors import InputError, check_choice
@@ -14,6 +13,15 @@ if TYPE_CHECKING:
     from proximap import Map
 
 _FROM_FEATURES = ("features", "scores")
+
+
+def stand_in(data: Any, k: int) -> "Map":
+    """Random points under the data's labels, to try options on so that no fit is lost."""
+    import numpy as np
+
+    points = np.random.default_rng(0).random((len(data), min(k, len(data))))
+    text = getattr(data, "text", {})
+    return px.Map(coordinates=points, labels=data.labels, method="ordination", metadata=text)
 
 
 class Look(Group):

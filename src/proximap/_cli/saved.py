@@ -3,9 +3,9 @@
 from typing import Any
 
 import proximap as px
+from proximap._cli.aligning import Alignment
 from proximap._cli.declaring import SEED, Group, file_argument, option
 from proximap._cli.inputs import MapInput, Metadata, Reading, read_beside
-from proximap._cli.models import Alignment
 from proximap._cli.outputs import MapOutput, TableOutput
 from proximap._cli.paths import picture_name, report_name
 from proximap._cli.pictures import Look, Pictures

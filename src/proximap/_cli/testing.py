@@ -1,28 +1,17 @@
-"""The commands that test dissimilarities, and that tell how far to trust a map."""
+"""The command that tests groups or variables against dissimilarities."""
 
-from collections.abc import Callable, Mapping
 from dataclasses import replace
-from inspect import signature
 from typing import Any
 
 import proximap as px
-from proximap._cli.declaring import PERMUTATIONS, Group, flag_of, option, switch
-from proximap._cli.inputs import Input, Measure, Metadata, default_measure, read_beside
-from proximap._cli.maps import stand_in
-from proximap._cli.models import SCALING, STARTS, TIES, Model, starts_of
+from proximap._cli.declaring import PERMUTATIONS, Group, option, refuse_unused, switch
+from proximap._cli.inputs import Input, Metadata, read_beside
+from proximap._cli.measuring import Measure, default_measure
 from proximap._cli.outputs import ResultOutput
 from proximap._cli.paths import map_name, picture_name
-from proximap._cli.pictures import Pictures
 from proximap._runtime.errors import InputError, check_choice
 
 _TESTS = ("permanova", "dispersion", "anosim", "mantel", "dbrda")
-_METHODS = ("classical", "metric", "nonmetric", "sammon")
-_RESAMPLING = {"jackknife": "jackknife", "bootstrap": "bootstrap", "permuted": "permuted_stress"}
-
-
-def _refuse_unused(given: Mapping[str, Any], function: Callable[..., Any], choice: str) -> None:
-    if unused := [name for name in given if name not in signature(function).parameters]:
-        raise InputError(f"{flag_of(unused[0])} does not apply to {choice}. Leave it out.")
 
 
 class Test(Group):
@@ -112,7 +101,7 @@ def test(
     check_choice("--method", method, _TESTS)
     function, choice = getattr(px, method), f"--method {method}"
     unused = design.given("groups") if method == "mantel" else mantel.given()
-    _refuse_unused(
+    refuse_unused(
         given | unused | ({} if method == "dbrda" else output.given("save")), function, choice
     )
     if method == "mantel":
@@ -132,56 +121,3 @@ def test(
     if output.plot is not None:
         chart = px.plots.dispersion if method == "dispersion" else px.plots.permutations
         px.plots.save(px.plot(result.map) if method == "dbrda" else chart(result), output.plot)
-
-
-class Resampling(Group):
-    panel = "Resampling"
-
-    by: str = option(
-        "HOW",
-        "Leave out each object in turn (jackknife, the default), resample features or respondents "
-        "(bootstrap), or compare the stress with that of shuffled data (permuted).",
-        default="jackknife",
-    )
-    replicates: int | None = option("N", "Bootstrap samples; 200 by default.")
-    permutations: int | None = option("N", "Shuffled data sets; 99 by default.")
-
-
-class Refit(Model):
-    method: str = option(
-        "NAME",
-        "The map to examine: classical, metric (default), nonmetric or sammon.",
-        default="metric",
-    )
-    scaling: str | None = SCALING
-    ties: str | None = TIES
-    starts: str | None = STARTS
-
-
-def stability(
-    resampling: Resampling,
-    model: Refit,
-    source: Input,
-    measure: Measure,
-    output: ResultOutput,
-    pictures: Pictures,
-    described: Metadata,
-) -> None:
-    """Tell how far to trust a map: jackknife, bootstrap, or stress against shuffled data."""
-    counts, fitting = resampling.given(), model.given() | starts_of(model)
-    by, method = counts.pop("by"), fitting.pop("method")
-    check_choice("--by", by, _RESAMPLING)
-    check_choice("--method", method, _METHODS)
-    function = getattr(px, _RESAMPLING[by])
-    _refuse_unused(counts, function, f"--by {by}")
-    _refuse_unused(fitting, getattr(px, method), f"--method {method}")
-    if by == "permuted" and (unused := pictures.given().keys() - {"plot"}):
-        raise InputError(f"{flag_of(min(unused))} does not apply to --by permuted. Leave it out.")
-    (data, options), metadata = measure.take(source), described.read()
-    pictures.check(stand_in(data, model.k or 2), metadata, data)
-    result = function(data, method=method, **counts, **fitting, **options)
-    output.write(result, repr(result))
-    if by != "permuted":
-        pictures.draw(result.map, metadata, data, stability=result)
-    elif pictures.plot is not None:
-        px.plots.save(px.plots.permutations(result), pictures.plot)

@@ -11,7 +11,7 @@ from proximap._data.labels import unique_labels
 from proximap._data.table import Table
 from proximap._formats.grid import Grid
 from proximap._formats.request import Request, require_room
-from proximap._runtime.errors import InputError, name_some
+from proximap._runtime.errors import InputError
 
 _CORNER = re.compile(r"#\s*(otu|asv|feature)([ _]?id)?", re.I)
 
@@ -44,8 +44,7 @@ def from_grid(grid: Grid, request: Request) -> Table | None:
     samples = [j for j in others if j not in text]
     grid.require_numbers(samples)
     grid.require_even_rows()
-    notes = ["Samples are the columns of the file."]
-    notes += [f"Columns left out: {name_some([grid.name(j) for j in text])}."] * bool(text)
+    notes = ["Samples are the columns of the file.", *grid.left_out(text)]
     counts = grid.numbers(samples)[:].T
     return _table(counts, map(grid.name, samples), grid.written(first), grid.origin, *notes)
 

@@ -2,10 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from math import nan
 
+import numpy as np
+
 from proximap._runtime.errors import InputError
+from proximap._runtime.types import Array
 
 MISSING_TEXT = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>"})
 GAPS = MISSING_TEXT | {"na", "n.a.", "NAN", "-nan", "None", "?", ".", "-", "--", "---", "–", "—"}
@@ -99,3 +102,10 @@ def runs_as_formula(label: str) -> bool:
 
 def unescaped(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and runs_as_formula(cell) else cell
+
+
+def to_floats(tokens: Sequence[str]) -> Array:
+    """Plain numbers, with NaN for gaps. A word raises `ValueError`."""
+    if not GAPS.isdisjoint(tokens):
+        tokens = ["nan" if token in GAPS else token for token in tokens]
+    return np.array(tokens, dtype=np.float64)

@@ -8,38 +8,19 @@ from typing import Any
 
 import numpy as np
 
+from proximap._formats.arrow import arrow_floats, as_array
 from proximap._formats.cells import GAPS, clean, is_id_like, is_word, unescaped
 from proximap._formats.delimited import all_rows, choose_separator, split_rows
 from proximap._formats.framing import find_frame
 from proximap._formats.grid import Grid, framed_grid, grid_of_cells, marks_for, parse_column
 from proximap._formats.request import Request, require_room
-from proximap._runtime.pool import run_blocks, spans, thread_count
+from proximap._runtime.pool import thread_count
 from proximap._runtime.types import Array
 
 LARGE_BYTES = 1 << 18
 _HEAD_LINES, _TAIL_LINES = 24, 8
 _BYTES_PER_CELL = 30  # times the working copies, for a cell held as a Python string
 _MOST_RETRIES = 6
-_TILE_ROWS = 1 << 10
-
-
-def as_array(table: Any, dtype: Any = np.float64) -> Array:
-    """Numeric Arrow columns as rows × columns, with NaN for nulls. This imports no pandas."""
-    array = np.empty(table.shape, dtype)
-    tiles, start = [], 0
-    for batch in table.to_batches():
-        step = max(_TILE_ROWS, (1 << 17) // table.num_columns) if table.num_columns else 1
-        tiles += [(batch, span, start) for span in spans(len(batch), step)]
-        start += len(batch)
-
-    def fill(tile: tuple[Any, slice, int]) -> None:
-        batch, span, first = tile
-        part = batch if span.stop - span.start == len(batch) else batch[span]
-        tensor = part.to_tensor(null_to_nan=True, row_major=False)
-        array[first + span.start : first + span.stop] = tensor.to_numpy()
-
-    run_blocks(fill, tiles if table.num_columns else [])
-    return array
 
 
 def _end_lines(data: bytes) -> list[tuple[int, int]]:
@@ -165,17 +146,6 @@ def _typed_grid(request: Request, separator: str) -> Grid | None:
         written=written,
         rows=range(first, first + len(table)),
         lengths=None if lengths is None else np.minimum(lengths, frame.columns[-1] + 1),
-    )
-
-
-def arrow_floats(values: Array) -> Any:
-    """A float64 Arrow array with nulls for NaN. `pyarrow.array` would import pandas."""
-    import pyarrow as pa
-
-    values = np.ascontiguousarray(values, dtype=np.float64)
-    valid = np.packbits(~np.isnan(values), bitorder="little")
-    return pa.Array.from_buffers(
-        pa.float64(), len(values), [pa.py_buffer(valid), pa.py_buffer(values)]
     )
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,7 +48,7 @@ class Grid:
     separator: str | None = None
     caption: Sequence[str] = ()
     declares_types: bool = False
-    notes: Sequence[str] = field(default=())
+    notes: Sequence[str] = ()
 
     def name(self, column: int) -> str:
         return self.names[column] or f"column {column + 1}"
@@ -67,6 +67,10 @@ class Grid:
     def without(self, columns: Iterable[int]) -> "Grid":
         dropped = set(columns)
         return replace(self, names={j: name for j, name in self.names.items() if j not in dropped})
+
+    def left_out(self, columns: Sequence[int]) -> list[str]:
+        """The note that names these columns, if there are any."""
+        return [f"Columns left out: {name_some([*map(self.name, columns)])}."] if columns else []
 
     def require_numbers(self, columns: Iterable[int], remedy: str = "") -> None:
         for column in columns:

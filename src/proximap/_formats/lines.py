@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from proximap._data.rows import dense
-from proximap._formats.columnar import arrow_floats
+from proximap._formats.arrow import arrow_floats
 from proximap._runtime.pool import run_blocks, spans, thread_count
 
 _BLOCK_CELLS = 1 << 20

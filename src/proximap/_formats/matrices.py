@@ -79,7 +79,8 @@ def _by_label(
     values: Array, rows: list[str], columns: list[str], origin: str
 ) -> tuple[Array, list[str]]:
     """Put the columns in the rows' order. A triangle may lack its empty row and column."""
-    unique_labels(rows, origin), unique_labels(columns, origin, "column name")
+    unique_labels(rows, origin)
+    unique_labels(columns, origin, "column name")
     if rows == columns:
         return values, rows
     known = set(rows)
@@ -196,7 +197,7 @@ def matrix_in(grid: Grid, request: Request, objects: Sequence[str] | None = None
             or is_id_like(names[j])
         ]
         columns = [j for j in columns if j not in aside]
-        notes += [f"Columns left out: {name_some([grid.name(j) for j in aside])}."] * bool(aside)
+        notes += grid.left_out(aside)
     elif not columns or any(j in grid.words and not grid.words[j].stray for j in columns):
         return None
     values, header = grid.numbers(columns), [names[j] for j in columns]

@@ -6,7 +6,7 @@ import numpy as np
 
 from proximap._data.matrix import Matrix
 from proximap._formats import squares
-from proximap._formats.phylip import to_floats
+from proximap._formats.cells import to_floats
 from proximap._formats.request import Request
 from proximap._runtime.errors import InputError
 

@@ -10,8 +10,8 @@ from proximap._data.labels import unique_labels
 from proximap._data.record import Map
 from proximap._data.summary import axis_names
 from proximap._data.table import Table
+from proximap._formats.cells import to_floats
 from proximap._formats.lines import number_lines
-from proximap._formats.phylip import to_floats
 from proximap._formats.request import Request
 from proximap._runtime.errors import InputError
 from proximap._runtime.types import Array

@@ -1,142 +1,25 @@
 """Parquet files and folders of parts. The numbers of a large table stay on disk."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
-from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from proximap._data.matrix import Matrix
 from proximap._data.table import Table
-from proximap._formats.columnar import as_array
 from proximap._formats.grid import Grid, Word
 from proximap._formats.layout import interpret
+from proximap._formats.parquet_rows import ParquetRows, RowGroup, open_file
 from proximap._formats.request import Request, require_room
 from proximap._runtime.cluster import current_client
 from proximap._runtime.errors import InputError
-from proximap._runtime.pool import run_blocks, thread_count
-from proximap._runtime.types import Array
-
-R = TypeVar("R")
 
 LARGE_CELLS = 1 << 24
-_BATCH_CELLS = 1 << 20
 _HEAD_ROWS = 10_000
-
-
-@dataclass(frozen=True)
-class Group:
-    """One row group of one file."""
-
-    file: Path | bytes
-    metadata: Any
-    number: int
-    start: int
-    stop: int
-
-    def batches(self, fields: list[str], size: int) -> Iterator[Any]:
-        with _open(self.file, self.metadata) as file:
-            yield from file.iter_batches(
-                size, [self.number], fields, use_threads=thread_count() > 1
-            )
-
-    def written(self, field: str, place: int | None = None) -> list[str]:
-        """One field, or one place in its lists, as text."""
-        batches = self.batches([field], 1 << 16)
-        cells = (cell for batch in batches for cell in batch.column(0).to_pylist())
-        cells = cells if place is None else (cell[place] for cell in cells)
-        return ["" if cell is None else str(cell) for cell in cells]
-
-
-def _open(file: Path | bytes, metadata: Any = None) -> Any:
-    import pyarrow as pa
-    from pyarrow.parquet import ParquetFile
-
-    source = pa.BufferReader(file) if isinstance(file, bytes) else file
-    return ParquetFile(source, metadata=metadata, buffer_size=1 << 16, pre_buffer=False)
-
-
-@dataclass(frozen=True)
-class ParquetRows:
-    """A store of rows, as `_data.rows` describes.
-
-    `fields` gives each field's width if it is a list and 0 if it is one number; `kept` picks
-    from the columns that they make together.
-    """
-
-    groups: Sequence[Group]
-    fields: dict[str, int]
-    kept: list[int]
-    dtype: np.dtype[Any]
-    origin: str
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.groups[-1].stop, len(self.kept)
-
-    def _block(self, batch: Any) -> Array:
-        import pyarrow as pa
-
-        def plain(names: list[str], columns: list[Any]) -> Array:
-            wanted = pa.from_numpy_dtype(self.dtype)
-            cast = [
-                each if each.type == wanted else each.cast(wanted, safe=False) for each in columns
-            ]
-            return as_array(pa.Table.from_arrays(cast, names=names), self.dtype)
-
-        if not any(self.fields.values()):
-            return plain(list(self.fields), [batch.column(name) for name in self.fields])
-        parts = []
-        for name, width in self.fields.items():
-            column = batch.column(name)
-            if width and column.value_lengths().unique().to_pylist() != [width]:
-                raise InputError(f"In {self.origin}, the lists in {name!r} differ in length.")
-            cells = plain([name], [column.flatten() if width else column])
-            parts.append(cells.reshape(len(batch), width or 1))
-        block = parts[0] if len(parts) == 1 else np.hstack(parts)
-        return block if block.shape[1] == len(self.kept) else block[:, self.kept]
-
-    def _batches(self, group: Group) -> Iterator[tuple[Any, int]]:
-        size = min(max(_BATCH_CELLS // len(self.kept), 256), 1 << 14)
-        start = group.start
-        try:
-            for batch in group.batches(list(self.fields), size):
-                yield batch, start
-                start += len(batch)
-        except (OSError, ValueError) as error:
-            raise InputError(f"Cannot read {self.origin}: {error}") from error
-
-    def map_rows(self, work: Callable[[Any, int], R]) -> list[R]:
-        def visit(group: Group) -> list[R]:
-            # Threads share out the row groups or, where there is only one, its batches.
-            batches, results = self._batches(group), []
-            while wave := list(islice(batches, thread_count())):
-                results += run_blocks(lambda each: work(self._block(each[0]), each[1]), wave)
-            return results
-
-        return [result for results in run_blocks(visit, self.groups) for result in results]
-
-    def __getitem__(self, index: slice | Array) -> Array:
-        n, width = self.shape
-        rows = np.arange(*index.indices(n)) if isinstance(index, slice) else np.arange(n)[index]
-        order = np.argsort(rows, kind="stable")
-        wanted, found = rows[order], np.empty((len(rows), width), self.dtype)
-
-        def fill(group: Group) -> None:
-            done, last = np.searchsorted(wanted, [group.start, group.stop])
-            for batch, start in self._batches(group) if done < last else ():
-                stop = np.searchsorted(wanted, start + len(batch))
-                if stop > done:
-                    found[order[done:stop]] = self._block(batch)[wanted[done:stop] - start]
-                if (done := stop) == last:
-                    return
-
-        run_blocks(fill, self.groups if width else [])
-        return found
 
 
 def _parts(request: Request) -> list[Path | bytes]:
@@ -157,18 +40,18 @@ def _parts(request: Request) -> list[Path | bytes]:
     return [*sorted(found, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), str(file)))]
 
 
-def _row_groups(request: Request) -> tuple[list[Group], Any]:
-    groups: list[Group] = []
+def _row_groups(request: Request) -> tuple[list[RowGroup], Any]:
+    groups: list[RowGroup] = []
     schemas, start = [], 0
     for part in _parts(request):
-        with _open(part) as file:
+        with open_file(part) as file:
             metadata = file.metadata
             schemas.append(file.schema_arrow)
         if set(schemas[-1].names) != set(schemas[0].names):
             raise InputError(f"The parts of {request.name} do not have the same columns.")
         for number in range(metadata.num_row_groups):
             if size := metadata.row_group(number).num_rows:
-                groups.append(Group(part, metadata, number, start, start + size))
+                groups.append(RowGroup(part, metadata, number, start, start + size))
                 start += size
     if not groups:
         raise InputError(f"{request.name} has no rows.")
@@ -196,7 +79,9 @@ def read(request: Request) -> Matrix | Table:
     return _interpreted(request, groups, schema, LARGE_CELLS)
 
 
-def _interpreted(request: Request, groups: list[Group], schema: Any, least: int) -> Matrix | Table:
+def _interpreted(
+    request: Request, groups: list[RowGroup], schema: Any, least: int
+) -> Matrix | Table:
     """The numbers of a table of more than `least` cells stay on disk."""
     from pyarrow import types
 

@@ -9,23 +9,23 @@ import numpy as np
 from proximap._data.labels import Positions, is_labelled
 from proximap._data.lazy_rows import LazyLabels, LazyRows
 from proximap._data.table import Table
-from proximap._formats.parquet import Group, ParquetRows
+from proximap._formats.parquet_rows import ParquetRows, RowGroup
 from proximap._runtime.errors import InputError
 from proximap._runtime.parts import Parts
 from proximap._runtime.types import Array
 
 
-def _alone(group: Group) -> Group:
+def _alone(group: RowGroup) -> RowGroup:
     """The group as a worker gets it: by its full path, and without its whole file's metadata."""
     assert isinstance(group.file, Path)
-    return Group(group.file.resolve(), None, group.number, 0, group.stop - group.start)
+    return RowGroup(group.file.resolve(), None, group.number, 0, group.stop - group.start)
 
 
-def _numbers(store: ParquetRows, group: Group) -> Array:
+def _numbers(store: ParquetRows, group: RowGroup) -> Array:
     return replace(store, groups=[group])[:]
 
 
-def _labels(group: Group, field: str, first_row: int, origin: str) -> Array:
+def _labels(group: RowGroup, field: str, first_row: int, origin: str) -> Array:
     try:
         cells = group.written(field)
     except (OSError, ValueError) as error:
@@ -38,7 +38,7 @@ def _labels(group: Group, field: str, first_row: int, origin: str) -> Array:
     return np.array(cells, object)
 
 
-def partitioned(head: Table, groups: Sequence[Group], fields: Sequence[str]) -> Table:
+def partitioned(head: Table, groups: Sequence[RowGroup], fields: Sequence[str]) -> Table:
     """The whole table, laid out as its first rows were. `fields` are all that the files have."""
     store, sizes = replace(head.values, groups=[]), tuple(g.stop - g.start for g in groups)
     parts = Parts.made(_numbers, [(store, _alone(group)) for group in groups])

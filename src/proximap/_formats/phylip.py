@@ -8,7 +8,7 @@ import numpy as np
 
 from proximap._data.matrix import Matrix
 from proximap._formats import squares
-from proximap._formats.cells import GAPS, clean, is_word
+from proximap._formats.cells import clean, is_word, to_floats
 from proximap._formats.request import Request
 from proximap._runtime.errors import InputError
 from proximap._runtime.types import Array
@@ -21,13 +21,6 @@ _NAME_RULES: tuple[Callable[[str], Sequence[str]], ...] = (
     lambda line: (line[:_NAME_WIDTH], line[_NAME_WIDTH:]),
 )
 _GENOME_FILE = re.compile(r".*\.(fa|fna|fas|fasta)(\.gz)?", re.I)
-
-
-def to_floats(tokens: Sequence[str]) -> Array:
-    """Plain numbers, with NaN for gaps. A word raises `ValueError`."""
-    if not GAPS.isdisjoint(tokens):
-        tokens = ["nan" if token in GAPS else token for token in tokens]
-    return np.array(tokens, dtype=np.float64)
 
 
 def recognises(request: Request) -> bool:

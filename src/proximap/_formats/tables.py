@@ -82,7 +82,7 @@ def _label_column(grid: Grid, request: Request, ids: list[int]) -> int | None:
     return next((j for j in candidates if _is_distinct(grid.written(j))), None)
 
 
-def labels_in(grid: Grid, column: int) -> tuple[str, ...]:
+def _labels_in(grid: Grid, column: int) -> tuple[str, ...]:
     cells = grid.written(column)
     if "" in cells:
         raise InputError(
@@ -133,7 +133,7 @@ def table_in(grid: Grid, request: Request, kind: str | None, text: Sequence[int]
     columns, notes = [j for j in grid.names if j != label_column], list(grid.notes)
     labels: Sequence[str] = Positions(len(grid.rows))
     if label_column is not None:
-        labels = labels_in(grid, label_column)
+        labels = _labels_in(grid, label_column)
         where = repr(name) if (name := grid.names[label_column]) else label_column + 1
         notes.append(f"Labels come from column {where}.")
     if not grid.headed:
@@ -162,11 +162,8 @@ def table_in(grid: Grid, request: Request, kind: str | None, text: Sequence[int]
                 f"In {grid.origin}, {grid.name(numeric[position])!r} just counts the rows. Use it "
                 f"for labels with {_LABEL_OPTIONS}, or leave it out with ignore= (--ignore)."
             )
-    names = dict(
-        zip(
-            columns, unique_labels(map(grid.name, columns), grid.origin, "column name"), strict=True
-        )
-    )
+    distinct = unique_labels(map(grid.name, columns), grid.origin, "column name")
+    names = dict(zip(columns, distinct, strict=True))
     kept = {
         names[j]: np.array(
             [None if cell in MISSING_TEXT else cell for cell in grid.written(j)], object
