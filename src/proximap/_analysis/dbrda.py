@@ -15,7 +15,8 @@ from proximap._analysis.partition import (
 )
 from proximap._analysis.results import RedundancyResult
 from proximap._analysis.study import Study
-from proximap._classical.axes import EXACT_SHARES_UP_TO, descending_eigh
+from proximap._classical.axes import EXACT_SHARES_UP_TO
+from proximap._classical.lanczos import descending_eigh
 from proximap._data.record import Map
 from proximap._placing.orientation import orientation
 from proximap._runtime.errors import check_choice, warn
@@ -71,14 +72,13 @@ def dbrda(
         kept = np.where(values[:k] > noise, values[:k], 0.0)
         lengths = np.sqrt(kept)
         coordinates = product @ vectors[:k].T / np.where(kept > 0, lengths, np.inf)
-        signs = np.diag(
-            orientation(coordinates, coordinates.shape[1], source.labels, None, "signs")[0].matrix
-        )
+        signs = np.diag(orientation(coordinates, k, source.labels, None, "signs")[0].matrix)
         fitted = found.basis @ vectors[:k].T * lengths
         unconstrained, rest = float(np.trace(inner) - values.sum()), None
         if source.n <= EXACT_SHARES_UP_TO:
             remove_span(inner, found.basis)
-            rest = np.linalg.eigvalsh(inner)[::-1]
+            spectrum = np.linalg.eigvalsh(inner)[::-1]
+            rest = study.in_units(spectrum[np.abs(spectrum) > noise])
     constrained = values[np.abs(values) > noise]
     names = " + ".join(term.name for term in terms if not term.is_condition)
     warnings = () if kept.any() else ("The model explains nothing, so its one axis is all zeros.",)
@@ -103,14 +103,10 @@ def dbrda(
         ),
         fitted=fitted * signs * source.unit,
         total_inertia=study.in_units(found.total),
-        conditioned_inertia=None
-        if found.conditioned is None
-        else study.in_units(found.conditioned),
+        conditioned_inertia=found.conditioned and study.in_units(found.conditioned),
         constrained_inertia=study.in_units(float(values.sum())),
         unconstrained_inertia=study.in_units(unconstrained),
         constrained_eigenvalues=study.in_units(constrained),
-        unconstrained_eigenvalues=None
-        if rest is None
-        else study.in_units(rest[np.abs(rest) > noise]),
+        unconstrained_eigenvalues=rest,
         **study.outcome(found.statistics, *found.notes),
     )
