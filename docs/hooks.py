@@ -5,29 +5,21 @@ from html import escape
 import typer
 
 from proximap._cli import app
+from proximap._cli.helping import panels, usage
 
 MARKER = "<!-- commands -->"
 
 
-def _row(parameter):
-    metavar = (parameter.metavar or "").strip()
-    usage = metavar
-    if parameter.param_type_name == "option":
-        usage = " ".join([", ".join([*parameter.opts, *parameter.secondary_opts]), metavar])
-    cells = f"<code>{escape(usage.strip())}</code>", escape(parameter.help or "", quote=False)
+def _row(spelling, text):
+    cells = f"<code>{escape(spelling)}</code>", escape(text, quote=False)
     return "| {} | {} |".format(*(cell.replace("|", "&#124;") for cell in cells))
 
 
 def _section(name, command):
-    arguments = [each for each in command.params if each.param_type_name == "argument"]
-    panels = {"Arguments": arguments}
-    for each in command.params:
-        if each not in arguments:
-            panels.setdefault(each.rich_help_panel, []).append(each)
-    usage = " ".join(["proximap", name, *(each.metavar for each in arguments), "[OPTIONS]"])
-    blocks = [f"### proximap {name}", command.help, f"```text\n{usage}\n```"]
-    for panel, parameters in panels.items():
-        blocks.append("\n".join([f"| {panel} | |", "|---|---|", *map(_row, parameters)]))
+    line = f"proximap {name} {usage(command)}"
+    blocks = [f"### proximap {name}", command.help, f"```text\n{line}\n```"]
+    for heading, rows in panels(command.params).items():
+        blocks.append("\n".join([f"| {heading} | |", "|---|---|", *(_row(*row) for row in rows)]))
     return "\n\n".join(blocks)
 
 

@@ -167,6 +167,20 @@ def test_place_finds_the_true_distances(cli, stored):
     assert "New objects" in Path("map.svg").read_text()
 
 
+def test_the_report_of_place_shows_the_new_objects(cli):
+    Path("new.csv").write_text("id,a,b,c,d,e,f\nnewcomer,9,3,8,4,12,6\n")
+    cli("classical counts.csv --save map.pxmap")
+    cli("place map.pxmap new.csv --report map.html")
+    assert "newcomer" in Path("map.html").read_text(encoding="utf-8")
+
+
+def test_a_saved_map_is_found_under_the_home_folder(cli, folder, monkeypatch):
+    for name in "HOME", "USERPROFILE":
+        monkeypatch.setenv(name, str(folder))
+    fitted = cli("classical cities.csv --save map.pxmap").numbers
+    assert_array_equal(px.load("~/map.pxmap").coordinates, fitted)
+
+
 def test_check_names_the_broken_triangle(cli):
     Path("d.csv").write_text(",a,b,c\na,0,1,3\nb,1,0,1\nc,3,1,0\n")
     record = cli("check d.csv --json").record

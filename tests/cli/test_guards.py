@@ -84,7 +84,8 @@ def test_the_parts_of_an_input_are_inputs(refused, no_fit, folder):
     (folder / "parts").mkdir()
     (folder / "cities.csv.id").touch()
     assert "lies in the input" in refused("metric parts -o parts/0.parquet")
-    assert "would replace the input" in refused("metric cities.csv --save cities.csv.id")
+    for name in "cities.csv", "cities.csv.gz":
+        assert "would replace the input" in refused(f"metric {name} --save cities.csv.id")
 
 
 @pytest.mark.parametrize(
@@ -168,3 +169,17 @@ def test_the_manual_lists_every_flag_and_uses_no_other():
     assert examples
     for name, rest in examples:
         assert set(re.findall(r"(?<= )-[a-z-]+", rest)) <= flags(name)
+
+
+@pytest.mark.parametrize("name", ["", *COMMANDS])
+def test_help_names_every_flag_and_no_python_type(cli, name):
+    page = cli(f"{name} --help").out
+    assert not re.search(r"[<>{}]|\bNone\b", page)
+    wanted = {flag for flag in flags(name) if flag.startswith("-")} if name else COMMANDS.keys()
+    assert wanted <= set(re.split(r"[\s,]+", page))
+
+
+def test_help_shows_what_to_type(cli):
+    page = cli("place --help").out
+    assert page.startswith("Usage: proximap place MAP NEW [OPTIONS]\n")
+    assert "-o, --output FILE" in page and "--header, --no-header  " in page

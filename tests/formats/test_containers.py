@@ -1,10 +1,13 @@
 """Workbooks, arrays and archives, whole and damaged."""
 
+import bz2
 import contextlib
 import gzip
 import io
 import json
+import lzma
 import zipfile
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -46,6 +49,29 @@ def zipped(members):
     return stream.getvalue()
 
 
+def open_document(rows):
+    """The least that makes an .ods workbook of one sheet."""
+    kind = "application/vnd.oasis.opendocument.spreadsheet"
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text", "manifest")
+    )
+
+    def cell(value):
+        typed = '"string"' if isinstance(value, str) else f'"float" office:value="{value}"'
+        text = f"<text:p>{value}</text:p>"
+        return f"<table:table-cell office:value-type={typed}>{text}</table:table-cell>"
+
+    body = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows)
+    content = (
+        f"<office:document-content {spaces}><office:body><office:spreadsheet>"
+        f'<table:table table:name="Data">{body}</table:table>'
+        "</office:spreadsheet></office:body></office:document-content>"
+    )
+    manifest = f"<manifest:manifest {spaces}></manifest:manifest>"
+    return zipped({"mimetype": kind, "META-INF/manifest.xml": manifest, "content.xml": content})
+
+
 def biom_hdf5(stream, indices=(0, 1, 1)):
     with h5py.File(stream, "w") as file:
         file["sample/ids"], file["observation/ids"] = ["a", "b"], ["x", "y"]
@@ -64,12 +90,16 @@ MATRICES = {
     "xlsx": workbook(
         Notes=[["About"], ["Made in", 2020]], Data=[[], *([None, *row] for row in CELLS)]
     ),
+    "xls": Path(__file__).with_name("square.xls").read_bytes(),  # CELLS, as xlwt saves them
+    "ods": open_document(CELLS),
     "npy": saved(np.save, SQUARE),
     "condensed": saved(np.save, [1.5, 3, 2]),
     "npz": saved(np.savez_compressed, d=SQUARE, labels=list("abc")),
     "qza": zipped(ARTIFACT | {"u/provenance/data/metadata.tsv": "id\n"}),
     "zip": zipped({"d.tsv": TSV}),
     "gzip": gzip.compress(TSV.encode()),
+    "bzip2": bz2.compress(TSV.encode(), 1),
+    "xz": lzma.compress(TSV.encode()),
     "parquet": pd.DataFrame(SQUARE, list("abc"), list("abc")).to_parquet(),
 }
 TABLES = {"json": json.dumps(BIOM).encode(), "hdf5": saved(biom_hdf5)}
@@ -111,8 +141,12 @@ def test_damage_raises_nothing_but_input_error(read, form):
     assert refused > 0
 
 
+@pytest.mark.parametrize("form", ["xlsx", "xls", "ods"])
+def test_a_workbooks_numbers_become_labels_as_typed(read, form):
+    assert read(MATRICES[form], sheet="Data").labels == ("434", "445", "465")
+
+
 def test_sheets(read):
-    assert read(MATRICES["xlsx"]).labels == ("434", "445", "465")
     both = workbook(First=CELLS, Second=[["x", "y"], [1, 9], [5, 2], [4, 4]])
     with pytest.raises(px.InputError, match=r"'First', 'Second'.*--sheet"):
         read(both)

@@ -257,12 +257,3 @@ def test_few_known_pairs_stay_a_list(read):
         70_000,
         True,
     )
-
-
-def test_plink_labels_are_made_distinct_by_family(read, tmp_path):
-    (tmp_path / "x.mdist.id").write_text("F1\t1\nF1\t2\nF2\t1\nF2\t2\n")
-    matrix = read("1\n3\t2\n7\t6\t4\n", name="x.mdist")
-    assert matrix.labels == ("F1_1", "F1_2", "F2_1", "F2_2")
-    assert_array_equal(matrix.to_numpy(), LINE)
-    with pytest.raises(px.InputError, match="whole"):
-        read("1\n3\t2\n", name="x.mdist")

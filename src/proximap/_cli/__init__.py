@@ -5,6 +5,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Annotated, Any
 
 import typer
@@ -12,6 +13,8 @@ import typer
 from proximap import __version__
 from proximap._cli import maps, matrices, saved, stability, testing
 from proximap._cli.assembling import command
+from proximap._cli.helping import Command, Program
+from proximap._cli.remedies import within_reach
 from proximap._cli.streams import drop_output, show, tell, telling_warnings
 from proximap._runtime.errors import InputError
 from proximap._runtime.progress import showing_notices
@@ -31,14 +34,14 @@ _PANELS: dict[str, list[Any]] = {
 }  # fmt: skip
 
 app = typer.Typer(
+    cls=Program,
     add_completion=False,
     pretty_exceptions_enable=False,
-    rich_markup_mode="rich",
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _panel, _functions in _PANELS.items():
     for _function in _functions:
-        app.command(rich_help_panel=_panel)(command(_function))
+        app.command(cls=Command, rich_help_panel=_panel)(command(_function))
 
 
 def _show_version(wanted: bool) -> None:
@@ -51,34 +54,33 @@ def _show_version(wanted: bool) -> None:
 def _proximap(
     version: Annotated[
         bool,
-        typer.Option(
-            "--version",
-            callback=_show_version,
-            is_eager=True,
-            metavar=" ",
-            help="Show the version.",
-        ),
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
     """Multidimensional scaling: from distances or features to a map.
 
     Try: proximap classical distances.csv --plot map.png
+
+    proximap COMMAND --help lists the options of a command.
     """
 
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command line and return its exit status."""
+    given = list(arguments) or ["--help"]
+    reworded = partial(within_reach, app, given[0])
     try:
-        with showing_notices(), telling_warnings():
-            given = list(arguments) or ["--help"]
+        with showing_notices(), telling_warnings(reworded):
             return int(app(given, prog_name="proximap", standalone_mode=False) or 0)
     except _UsageError as error:
         where = error.ctx.command_path if error.ctx else "proximap"
         message = f"{error.format_message()} (see {where} --help)"
     except (InputError, ImportError, OSError) as error:
-        message = str(error)
+        message = reworded(str(error))
     except MemoryError:
-        message = "Out of memory. Use fewer objects, or for a map of features --solver landmark."
+        message = reworded(
+            "Out of memory. Use fewer objects, or map features with --solver landmark."
+        )
     tell(f"proximap: error: {message}")
     return _BAD_INPUT
 

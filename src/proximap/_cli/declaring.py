@@ -22,7 +22,7 @@ class Declaration:
     settings: Mapping[str, Any]
 
     def for_typer(self, name: str, panel: str) -> Any:
-        settings = {"help": self.help, "show_default": False, **self.settings}
+        settings = {"help": self.help, **self.settings}
         if self.flags is None:
             return typer.Argument(..., **settings)
         flags = self.flags or (flag_of(name),)
@@ -52,7 +52,7 @@ def option(
 
 
 def switch(help: str, *flags: str) -> Any:
-    return option(" ", help, *flags)  # a blank keeps the type's name out of the help
+    return option(None, help, *flags)
 
 
 def file_argument(metavar: str, help: str) -> Any:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import proximap as px
 from proximap._cli.declaring import Group, file_argument, listed, option, switch
-from proximap._runtime.errors import InputError
+from proximap._runtime.errors import InputError, name_some
 
 if TYPE_CHECKING:
     from proximap import Map, Matrix, Table
@@ -85,6 +85,27 @@ class Metadata(Group):
         own = {name: f"--metadata-{name}" for name in ("sheet", "label-column")}
         sheet, labels = self.metadata_sheet, self.metadata_label_column
         return read_beside(self.metadata, "metadata", own, sheet=sheet, label_column=labels)
+
+
+def refuse_transposed(data: "Matrix | Table", metadata: "Table | None") -> None:
+    """Refuse a table whose columns, and not its rows, are what the metadata describes."""
+    from proximap._data.labels import is_labelled
+
+    if metadata is None or not isinstance(data, px.Table):
+        return
+    if not (is_labelled(data.columns) and is_labelled(metadata.labels)):
+        return
+    described = set(metadata.labels)
+    named = [column for column in data.columns if column in described]
+    if 2 * len(named) <= len(data.columns):
+        return
+    joins = data.labels[0] in described if is_labelled(data.labels) else len(data) == len(metadata)
+    if joins:
+        return
+    raise InputError(
+        f"{metadata.origin} describes the columns of {data.origin} ({name_some(named, 3)}), but "
+        "its rows were taken as the objects. Give --transpose, or leave it out if you gave it."
+    )
 
 
 def read_beside(

@@ -11,7 +11,7 @@ import proximap as px
 from proximap._cli import models
 from proximap._cli.aligning import Alignment
 from proximap._cli.declaring import SEED, file_argument, listed, option
-from proximap._cli.inputs import Input, Metadata, Reading
+from proximap._cli.inputs import Input, Metadata, Reading, refuse_transposed
 from proximap._cli.measuring import Measure, Symmetry
 from proximap._cli.models import Guidance, Search, Solver
 from proximap._cli.outputs import MapOutput
@@ -42,6 +42,7 @@ class Delivery:
     ) -> None:
         """`sample` is one labelled input, where `data` is several."""
         sample, target = data if sample is None else sample, self.alignment.read()
+        refuse_transposed(sample, self.metadata)
         if self.metadata is not None or target is not None or self.pictures.given():
             k = options.get("k", _AXES_IF_UNKNOWN if "explained" in options else 2)
             trial = stand_in(sample, k)

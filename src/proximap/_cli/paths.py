@@ -62,12 +62,16 @@ def _identity(path: str) -> Hashable:
     return os.path.normcase(os.path.realpath(path))
 
 
+def _id_name(path: str) -> str:
+    """The second file in which PLINK keeps a matrix's labels."""
+    return f"{path.removesuffix('.gz')}.id"
+
+
 def check_paths(inputs: Sequence[str], outputs: Iterable[tuple[str, str, Checker]]) -> None:
     """`outputs` are the flag, the path and the check of its name."""
     if inputs.count("-") > 1:
         raise InputError("Only one file can come from standard input (-).")
-    # PLINK keeps its labels in a second file.
-    read = [os.path.expanduser(name) for path in inputs for name in (path, f"{path}.id")]
+    read = [os.path.expanduser(name) for path in inputs for name in (path, _id_name(path))]
     taken = {
         _identity(path): f"the input {path}" for path in read if path == "-" or os.path.exists(path)
     }

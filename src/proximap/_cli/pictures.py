@@ -137,7 +137,11 @@ class Pictures(Look):
         from proximap.plots._layers import MOST_MARKS
         from proximap.plots._map import named_rows, shown_axes
 
-        check_choice("--groups", self.groups, (None, "ellipse", "hull"))
+        if self.groups not in (None, "ellipse", "hull"):
+            raise InputError(
+                f"--groups takes the outline here, 'ellipse' or 'hull', not {self.groups!r}. "
+                "To outline the classes of a column, give --color COLUMN --groups ellipse."
+            )
         check_choice("--size", self.size, (None, "misfit"))
         if "groups" in options and self.color is None:
             raise InputError("--groups and --ellipses outline classes. Name them with --color.")
@@ -162,7 +166,7 @@ class Pictures(Look):
         if self.diagnostics is not None:
             px.plots.save(_diagnostics(fit), self.diagnostics)
         if self.report is not None:
-            px.report(fit, self.report, stability=stability, **shared)
+            px.report(fit, self.report, new=new, stability=stability, **shared)
 
 
 def _diagnostics(fit: "Map") -> Any:

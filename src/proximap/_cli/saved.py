@@ -114,7 +114,8 @@ def place(
 ) -> None:
     """Place new objects on a saved map, and tell how well each fits.
 
-    --plot sets them apart from the fitted objects, to which the other picture options apply.
+    --plot and --report set them apart from the fitted objects, to which the other picture options
+    apply.
     """
     fit, tables = px.load(source.map), described.tables()
     pictures.check(fit, *tables)

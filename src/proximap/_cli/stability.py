@@ -2,7 +2,7 @@
 
 import proximap as px
 from proximap._cli.declaring import Group, flag_of, option, refuse_unused
-from proximap._cli.inputs import Input, Metadata
+from proximap._cli.inputs import Input, Metadata, refuse_transposed
 from proximap._cli.measuring import Measure
 from proximap._cli.models import SCALING, STARTS, TIES, Model, starts_of
 from proximap._cli.outputs import ResultOutput
@@ -57,6 +57,7 @@ def stability(
     if by == "permuted" and (unused := pictures.given().keys() - {"plot"}):
         raise InputError(f"{flag_of(min(unused))} does not apply to --by permuted. Leave it out.")
     (data, options), metadata = measure.take(source), described.read()
+    refuse_transposed(data, metadata)
     pictures.check(stand_in(data, model.k or 2), metadata, data)
     result = function(data, method=method, **counts, **fitting, **options)
     output.write(result, repr(result))

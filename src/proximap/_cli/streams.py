@@ -74,13 +74,20 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
 
 
 @contextmanager
-def telling_warnings() -> Iterator[None]:
+def telling_warnings(reworded: Callable[[str], str]) -> Iterator[None]:
     """Hold all warnings back, and afterwards tell those of ours that no summary has."""
+
+    def tell_the_rest() -> None:
+        for text in (str(each.message) for each in caught if each.category is ProximapWarning):
+            if not any(text in said for said in _told):
+                tell(f"proximap: warning: {reworded(text)}")
+
     _told.clear()
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", ProximapWarning)
-        yield
-    for each in caught:
-        text = str(each.message)
-        if each.category is ProximapWarning and not any(text in said for said in _told):
-            tell(f"proximap: warning: {text}")
+        try:
+            yield
+        except InputError:  # whose cause a warning may name
+            tell_the_rest()
+            raise
+    tell_the_rest()

@@ -5,7 +5,7 @@ from typing import Any
 
 import proximap as px
 from proximap._cli.declaring import PERMUTATIONS, Group, option, refuse_unused, switch
-from proximap._cli.inputs import Input, Metadata, read_beside
+from proximap._cli.inputs import Input, Metadata, read_beside, refuse_transposed
 from proximap._cli.measuring import Measure, default_measure
 from proximap._cli.outputs import ResultOutput
 from proximap._cli.paths import map_name, picture_name
@@ -114,6 +114,7 @@ def test(
     data, options = measure.take(source)
     _require_measure(data, options)
     metadata = _text_columns(data) if described.metadata is None else described.read()
+    refuse_transposed(data, metadata)
     result = function(data, subject, metadata=metadata, **given, **options)
     if output.save is not None:
         result.map.save(output.save)

@@ -16,7 +16,7 @@ from proximap._runtime.errors import InputError, name_some
 
 _OPENERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
-    b"BZh9": bz2.open,
+    **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
     b"\xfd7zXZ": lzma.open,
 }
 _QIIME_DATA = re.compile(
@@ -45,7 +45,10 @@ def zip_kind(request: Request) -> str | None:
     with request.open() as stream, zipfile.ZipFile(stream) as bundle:
         names = bundle.namelist()
         if "manifest.json" in names:
-            raise InputError(f"{request.name} is a saved map. Open it with px.load.")
+            raise InputError(
+                f"{request.name} is a saved map, not data. Open it with px.load, or give it "
+                "to proximap plot, report, place or align as the first argument."
+            )
         if "content.xml" in names or any(name.startswith("xl/") for name in names):
             kind = "workbook"
             require_sheet_room(bundle, request.name)

@@ -1,5 +1,6 @@
 """PLINK: matrices whose labels lie in a `.id` file beside them, and `--mds-plot` output."""
 
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,19 +12,34 @@ from proximap._formats.grid import Grid
 from proximap._formats.matrices import matrix_in
 from proximap._formats.request import MATRIX_KINDS, Request
 from proximap._formats.tables import table_in
-from proximap._runtime.errors import InputError
+from proximap._runtime.errors import InputError, name_some, warn
 
 _KINDS = {".dist": "dissimilarity", ".mdist": "dissimilarity", ".mibs": "similarity"}
+_ID_ENDINGS = tuple(f"{suffix}.id" for suffix in _KINDS)
 
 
 def _labels(families: list[str], individuals: list[str], origin: str) -> tuple[str, ...]:
-    if len(set(individuals)) < len(individuals):
-        individuals = list(map("_".join, zip(families, individuals, strict=True)))
-    return unique_labels(individuals, origin)
+    """Each IID, with its FID where it repeats. The others then match any other run's labels."""
+    counts = Counter(individuals)
+    pairs = zip(families, individuals, strict=True)
+    labels = unique_labels(
+        (f"{fid}_{iid}" if counts[iid] > 1 else iid for fid, iid in pairs), origin
+    )
+    if repeated := [iid for iid, count in counts.items() if count > 1]:
+        warn(
+            f"In {origin}, the IID {name_some(repeated)} is repeated, so those samples are "
+            f"labelled FID_IID, as in {labels[individuals.index(repeated[0])]!r}. If a saved map "
+            "or metadata knows one by its IID alone, give the others new IIDs in that file."
+        )
+    return labels
+
+
+def _id_name(name: object) -> str:
+    return f"{str(name).removesuffix('.gz')}.id"
 
 
 def _id_file(request: Request) -> Path | None:
-    beside = Path(f"{str(request.path).removesuffix('.gz')}.id")
+    beside = Path(_id_name(request.path))
     return beside if request.path and beside.is_file() else None
 
 
@@ -32,16 +48,33 @@ def _suffix(request: Request) -> str:
 
 
 def recognises(request: Request) -> bool:
+    if request.name.lower().endswith(_ID_ENDINGS):
+        return request.kind != "metadata"
     return _id_file(request) is not None or _suffix(request) in (".mdist", ".mibs")
 
 
+def _labels_beside(request: Request) -> tuple[tuple[str, ...] | None, str]:
+    """The labels from the .id file, and a note on where they came from."""
+    if (file := _id_file(request)) is None:
+        note = (
+            f"There is no {_id_name(request.name)} beside {request.name}, so the samples have no "
+            "names and are matched by position. Put the .id file that PLINK wrote in that folder."
+        )
+        warn(note)
+        return None, note
+    lines = Request(file.name, file, encoding=request.encoding).text.splitlines()
+    rows = [line.split() for line in lines if line.strip() and not line.startswith("#")]
+    labels = _labels([row[0] for row in rows], [row[:2][-1] for row in rows], file.name)
+    return labels, f"Labels come from {file.name}."
+
+
 def read(request: Request) -> Matrix:
-    labels, notes = None, ("There is no .id file beside it, so the objects have no labels.",)
-    if id_file := _id_file(request):
-        lines = Request(id_file.name, id_file, encoding=request.encoding).text.splitlines()
-        rows = [line.split() for line in lines if line.strip() and not line.startswith("#")]
-        labels = _labels([row[0] for row in rows], [row[:2][-1] for row in rows], id_file.name)
-        notes = (f"Labels come from {id_file.name}.",)
+    if request.name.lower().endswith(_ID_ENDINGS):
+        raise InputError(
+            f"{request.name} holds only the names of the samples. Give the matrix, "
+            f"{request.name[: -len('.id')]}, and keep this file beside it."
+        )
+    labels, note = _labels_beside(request)
     kind = request.kind if request.kind in MATRIX_KINDS else _KINDS.get(_suffix(request))
     bare = replace(request, kind=kind, header=False)
     grid = text_grid(bare)
@@ -52,7 +85,7 @@ def read(request: Request) -> Matrix:
         count = f" of the {len(labels):,} objects in its .id file" if labels else ""
         raise InputError(f"{request.name} is not a square or a triangle{count}. Is it whole?")
     is_ibs = matrix.kind == "similarity" and _suffix(request) == ".mibs"
-    return replace(matrix, notes=(*matrix.notes, *notes), conversion=1.0 if is_ibs else None)
+    return replace(matrix, notes=(*matrix.notes, note), conversion=1.0 if is_ibs else None)
 
 
 def ordination(grid: Grid, request: Request) -> Table | None:

@@ -116,8 +116,8 @@ def _as_asked(data: Matrix | Table, request: Request) -> Matrix | Table:
     if isinstance(data, Matrix):
         if kind in TABLE_KINDS:
             raise InputError(
-                f"{request.name} holds proximities, not {kind}. Leave out kind= (--kind) and "
-                "distance= (--distance)."
+                f"{request.name} holds proximities, not {kind}. Give a table with one object a "
+                "row, or leave out distance= (--distance) and kind= (--kind)."
             )
         if request.source_column is None or data.sources is not None:
             return data

@@ -131,7 +131,7 @@ def load(path: PathLike, distance: Function | None = None) -> Map:
     """
     where = os.fspath(path)
     try:
-        bundle = zipfile.ZipFile(where)
+        bundle = zipfile.ZipFile(os.path.expanduser(where))
     except OSError as error:
         raise InputError(f"Cannot read {where}: {error.strerror or error}.") from error
     except Exception as error:
