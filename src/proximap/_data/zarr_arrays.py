@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from math import prod
+from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
@@ -23,10 +24,20 @@ class _Chunks:
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
     ndim: int
+    folder: Path | None  # where the chunks are plain files of numbers
 
-    def __getitem__(self, place: Any) -> Array:
+    def _mapped(self, place: tuple[slice, ...]) -> Array:
+        """Read in place. Zarr would copy the chunk twice, which costs as much as ten passes."""
+        sides = self.array.chunks
+        at = tuple(span.start // side for span, side in zip(place, sides, strict=True))
+        file = self.folder / self.array.metadata.encode_chunk_key(at)
+        chunk = np.memmap(file, self.dtype.newbyteorder("<"), "r", shape=sides)
+        return chunk[tuple(slice(span.stop - span.start) for span in place)]
+
+    def __getitem__(self, place: tuple[slice, ...]) -> Array:
+        """One whole chunk."""
         try:
-            return np.asarray(self.array[place], self.dtype)
+            return np.asarray(self._mapped(place) if self.folder else self.array[place], self.dtype)
         except (OSError, ValueError, RuntimeError) as error:
             raise InputError(f"Cannot read {self.origin}: {error}. Is the store whole?") from error
 
@@ -65,8 +76,11 @@ def _absent_chunks(array: Any) -> int:
     return prod(_grid(array.shape, array.chunks)) - present
 
 
-def whole_array(array: Any, origin: str) -> Any:
-    """A Zarr array with every chunk in place, as a Dask array."""
+def whole_array(array: Any, origin: str, plain_folder: Path | None = None) -> Any:
+    """A Zarr array with every chunk in place, as a Dask array.
+
+    `plain_folder` is that of a store whose chunks are all uncompressed, little-endian files.
+    """
     dask_arrays = import_extra("dask.array", "dask")
     if not hasattr(array, "shape"):
         raise InputError(f"{origin} is a Zarr group. Name one array in it.")
@@ -84,9 +98,10 @@ def whole_array(array: Any, origin: str) -> Any:
         )
     dtype = np.dtype(array.dtype).newbyteorder("=")
     return dask_arrays.from_array(
-        _Chunks(array, origin, array.shape, dtype, array.ndim),
+        _Chunks(array, origin, array.shape, dtype, array.ndim, plain_folder),
         array.chunks,
         name=f"zarr-{uuid4().hex}",
         inline_array=True,
+        getitem=_Chunks.__getitem__,  # unlike Dask's own, it is never merged with later slicing
         meta=np.empty((0,) * array.ndim, dtype),
     )

@@ -84,6 +84,7 @@ def connected(scheduler: str | None, workers: int | None) -> Iterator[Any]:
         raise InputError("--scheduler joins a cluster and --workers starts one. Give only one.")
     distributed = import_extra("distributed", "dask")
     with ExitStack() as stack:
+        stack.enter_context(distributed.utils.silence_logging_cmgr(logging.CRITICAL))
         if workers is None:
             client = _joined(distributed, str(scheduler), stack)
         else:
@@ -96,5 +97,13 @@ def connected(scheduler: str | None, workers: int | None) -> Iterator[Any]:
                 "Several workers died on the same block, probably for lack of memory. Give them "
                 "more, or use smaller blocks (--block) or Parquet row groups."
             ) from error
-        except CancelledError as error:
-            raise InputError(f"The cluster dropped the work: {error}") from error
+        except Exception as error:
+            cut_off = isinstance(error, distributed.comm.CommClosedError)
+            if isinstance(error, InputError) or not (
+                cut_off or isinstance(error, CancelledError) or client.status != "running"
+            ):
+                raise
+            raise InputError(
+                "The scheduler was lost or restarted before the work was done. Check the cluster "
+                "and run again; an unfinished Zarr store resumes."
+            ) from error

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 _LABELS = "labels.json"
 _BLOCKS_AT_ONCE = 256
+_PLAIN_BYTES = {"name": "bytes", "configuration": {"endian": "little"}}
 
 
 def _description(folder: Path) -> dict[str, Any] | None:
@@ -61,7 +62,8 @@ def read_store(path: PathLike) -> Matrix | None:
 def _stored(path: PathLike) -> Matrix:
     array = import_extra("zarr", "dask").open_array(folder := Path(path).resolve(), mode="r")
     name, ours = Path(path).name, array.attrs[ATTRIBUTE]
-    values = whole_array(array, name)
+    plain = [codec.to_dict() for codec in array.metadata.codecs] == [_PLAIN_BYTES]
+    values = whole_array(array, name, folder if plain else None)
     labels: Sequence[str] = Positions(len(values))
     if ours["labelled"]:
         labels = unique_labels(json.loads((folder / _LABELS).read_bytes()), name)
