@@ -7,7 +7,7 @@ from scipy.spatial.distance import squareform
 
 import proximap as px
 from proximap._data.matrix import PairList
-from proximap._measures.names import CONVERSIONS
+from proximap._measures.similarities import CONVERSIONS, converted_alike
 
 LABELS = tuple("abcd")
 
@@ -92,3 +92,14 @@ def test_an_impossible_result_names_the_pair(value, method):
 def test_an_unknown_method_lists_the_known(method):
     with pytest.raises(px.InputError, match="complement, percent"):
         px.from_similarities([0.5], method)
+
+
+@pytest.mark.parametrize("method", CONVERSIONS)
+def test_new_similarities_are_converted_alike_only_where_other_pairs_do_not_matter(method):
+    one, other = np.array([0.5, 0.2, 0.7]), np.array([0.5, 0.6, 0.95])
+    first, second = (px.from_similarities(each, method).values[0] for each in (one, other))
+    if first == second:
+        assert converted_alike(one[:1], method, "the new objects") == [first]
+    else:
+        with pytest.raises(px.InputError, match="depends on all of them"):
+            converted_alike(one[:1], method, "the new objects")

@@ -224,3 +224,17 @@ measure.fit_measure(table, "hellinger").embed(table.values, table.labels, range(
 assert "numba" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize("distance", ["cosine", "gower"])
+@pytest.mark.parametrize("kind", [np.array, list, tuple])
+def test_a_series_of_vectors_is_told_how_to_become_a_table(distance, kind):
+    rows = np.random.default_rng(0).normal(size=(4, 1200)).tolist()
+    with pytest.raises(InputError, match=r"vector in each cell.*series\.tolist"):
+        fit_measure(as_table(pd.Series(map(kind, rows))), distance)
+
+
+def test_intervals_and_declared_vectors_are_classes():
+    table = pd.DataFrame({"age": pd.cut([1, 7], [0, 5, 10]), "rgb": [(255, 0, 0), (0, 0, 255)]})
+    measure = fit_measure(as_table(table), "gower", {"nominal": "rgb"})
+    assert [len(each.levels) for each in measure.categories] == [2, 2]

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from proximap._measures.globe import EARTH_RADIUS_KM
 from proximap._measures.names import STANDARDIZATION_TITLES, measure_name, standardization_names
 from proximap._measures.recipes import Recipe, recipe_of
 from proximap._measures.steps import Step
 from proximap._runtime.errors import InputError, name_some
 
-_EARTH_RADIUS_KM = 6371.0088
 LARGEST_P = 32  # higher powers of ordinary differences leave the range of float64
 _MINKOWSKI_CASES = {1.0: "manhattan", 2.0: "euclidean", math.inf: "chebyshev"}
 
@@ -30,7 +30,7 @@ class Choice:
         numbers, value = {step.name: step.number for step in steps}, self.parameter
         details = {
             "minkowski": f" (p = {value:g})",
-            "greatcircle": " in km" if value == _EARTH_RADIUS_KM else f" (radius {value:g})",
+            "greatcircle": " in km" if value == EARTH_RADIUS_KM else f" (radius {value:g})",
             "aitchison": f" (pseudocount {numbers['log']:g})" if numbers.get("log") else "",
         }
         rarefied = f"counts rarefied to {numbers.get('rarefy', 0):,.0f}"
@@ -80,7 +80,7 @@ def choose(distance: object, given: object, standardize: object, sequencing: boo
             "Gower's distance scales its own columns. Leave out standardize= (--standardize)."
         )
     if name == "greatcircle":
-        parameter = positive_option(options, "radius", _EARTH_RADIUS_KM)
+        parameter = positive_option(options, "radius", EARTH_RADIUS_KM)
     elif name == "minkowski":
         p = positive_option(options, "p", 2.0)
         if LARGEST_P < p < math.inf:

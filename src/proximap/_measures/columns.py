@@ -1,6 +1,7 @@
 """Matching a table's columns to the fitted ones, and turning Gower's categories into numbers."""
 
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -14,6 +15,9 @@ from proximap._measures.cells import cells, widened
 from proximap._measures.names import listed
 from proximap._runtime.errors import InputError, name_some
 from proximap._runtime.types import Array
+
+# Three numbers or more in brackets, since two are an interval, which is a proper level.
+_VECTOR = re.compile(r"[\[(]\s*([-+]?\d[\d.e+-]*[\s,]+){2}[-+.\d]")
 
 
 @dataclass(frozen=True)
@@ -108,6 +112,16 @@ def _occurring(block: Any) -> Array:
     return np.asarray(block.any(axis=0))
 
 
+def refuse_vectors(table: Table, names: Iterable[str]) -> None:
+    """Cells that hold arrays arrive as text, which Gower's measure would take for classes."""
+    for name in names:
+        if _VECTOR.match(next((cell for cell in table.text[name] if cell is not None), "")):
+            raise InputError(
+                f"The column {name!r} of {table.origin} holds a vector in each cell. Give each "
+                "number a column of its own, as pd.DataFrame(series.tolist(), series.index) does."
+            )
+
+
 def _level(value: Any) -> str:
     """One spelling for a class, whether a table holds it as a number or as text."""
     return value if isinstance(value, str) else repr(float(value) + 0.0).removesuffix(".0")
@@ -129,6 +143,7 @@ def find_categories(table: Table, options: Mapping[str, Any]) -> tuple[Category,
     ordinal = {str(name): tuple(map(_level, listed(order))) for name, order in orders.items()}
     if both := [name for name in nominal if name in ordinal]:
         raise InputError(f"The column {name_some(both)} cannot be both nominal and ordinal.")
+    refuse_vectors(table, (name for name in table.text if name not in {*nominal, *ordinal}))
     categories = []
     for name in dict.fromkeys([*table.text, *nominal, *ordinal]):
         order = () if name in nominal else ordinal.get(name) or table.levels.get(name, ())

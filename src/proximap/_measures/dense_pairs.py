@@ -14,24 +14,19 @@ from proximap._measures.intrinsics import count_bits
 from proximap._measures.prepared import Rows
 from proximap._measures.terms import add_one, add_term, is_largest
 from proximap._runtime.kernels import inline, kernel
-from proximap._runtime.lanes import Lanes, load, splat, store, width
+from proximap._runtime.lanes import Lanes, aligned, load, splat, store, width
 from proximap._runtime.types import Array
 
-_CACHE_LINE = 64
 
-
-def _aligned(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
-    size = dtype.itemsize * int(np.prod(shape))
-    memory = np.zeros(size + _CACHE_LINE, np.uint8)
-    start = -memory.ctypes.data % _CACHE_LINE
-    return memory[start : start + size].view(dtype).reshape(shape)
+def _lane_count(values: Array) -> int:
+    return int(Lanes(numba.from_dtype(values.dtype)).count)
 
 
 def _panels(values: Array) -> Array:
     """Groups of rows, two vectors wide, each stored column by column and padded with zeros."""
     n, columns = values.shape
-    group = 2 * Lanes(numba.from_dtype(values.dtype)).count
-    panels = _aligned((-(-n // group), columns, group), values.dtype)
+    group = 2 * _lane_count(values)
+    panels = aligned((-(-n // group), columns, group), values.dtype)
     whole, rest = divmod(n, group)
     panels[:whole] = values[: n - rest].reshape(whole, group, columns).transpose(0, 2, 1)
     panels[whole:, :, :rest] = values[n - rest :].T
@@ -132,5 +127,5 @@ def sums_paired(term: Any, a: Rows, b: Rows) -> Array:
     if a.values.dtype == np.uint64:
         return np.asarray(np.bitwise_count(a.values ^ b.values).sum(axis=1), a.dtype)
     out = np.empty(len(a), a.values.dtype)
-    _sum_matched_rows(term, a.values, b.values, np.empty(_CACHE_LINE, out.dtype), out)
+    _sum_matched_rows(term, a.values, b.values, np.empty(_lane_count(out), out.dtype), out)
     return out

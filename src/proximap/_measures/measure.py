@@ -28,6 +28,7 @@ from proximap._measures.columns import (
     find_categories,
     matched_counts,
     matched_values,
+    refuse_vectors,
 )
 from proximap._measures.learning import Chain
 from proximap._measures.prepared import Rows as Rows
@@ -238,9 +239,12 @@ def fit_measure(
     choice = choose(distance, options, standardize, table.sequencing_counts)
     categories = find_categories(table, choice.options) if choice.name == "gower" else ()
     columns = table.names if categories and table.text else table.columns
-    if not len(table) or not len(columns):
+    if not len(table):
+        raise InputError(f"There are no rows in {table.origin}.")
+    if not len(columns):
+        refuse_vectors(table, table.text)
         raise InputError(
-            f"There are no {'numeric columns' if len(table) else 'rows'} in {table.origin}."
+            f"There are no numeric columns in {table.origin}."
             + (" For text columns give distance='gower' (--distance gower)." if table.text else "")
         )
     values = encoded_values(table, columns, categories) if categories else table.values

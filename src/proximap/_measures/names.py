@@ -1,4 +1,4 @@
-"""What measures, standardisations and conversions are called."""
+"""What measures and standardisations are called."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -20,10 +20,6 @@ STANDARDIZATION_TITLES = {
 }
 MEASURE_NAMES = tuple(RECIPES)
 STANDARDIZATIONS = tuple(STANDARDIZATION_TITLES)
-CONVERSIONS = (
-    "complement", "percent", "reverse", "correlation", "reciprocal", "log", "gaussian",
-    "transition", "probability", "cooccurrence", "gravity", "ranks",
-)  # fmt: skip
 
 _MEASURE_ALIASES = {
     "l2": "euclidean",
@@ -51,15 +47,9 @@ _STANDARDIZATION_ALIASES = {
     "squareroot": "sqrt",
     "rarefaction": "rarefy",
 }
-_CONVERSION_ALIASES = {
-    "confusion": "complement",
-    "membership": "complement",
-    "corr": "correlation",
-    "exp": "log",
-}
 
 
-def _canonical(given: object, known: Sequence[str], aliases: Mapping[str, str], option: str) -> str:
+def canonical(given: object, known: Sequence[str], aliases: Mapping[str, str], option: str) -> str:
     """The known name that `given` spells, whatever its case and punctuation."""
 
     def bare(name: str) -> str:
@@ -72,12 +62,7 @@ def _canonical(given: object, known: Sequence[str], aliases: Mapping[str, str], 
 
 
 def measure_name(given: object) -> str:
-    return _canonical(given, MEASURE_NAMES, _MEASURE_ALIASES, "distance= (--distance)")
-
-
-def conversion_name(given: object) -> str:
-    option = "Unless it is a number c, for c - s, the method (--from-similarity)"
-    return _canonical(given, CONVERSIONS, _CONVERSION_ALIASES, option)
+    return canonical(given, MEASURE_NAMES, _MEASURE_ALIASES, "distance= (--distance)")
 
 
 def listed(given: Any) -> list[Any]:
@@ -90,6 +75,6 @@ def listed(given: Any) -> list[Any]:
 def standardization_names(given: object) -> list[str]:
     option = "standardize= (--standardize)"
     return [
-        _canonical(name, STANDARDIZATIONS, _STANDARDIZATION_ALIASES, option)
+        canonical(name, STANDARDIZATIONS, _STANDARDIZATION_ALIASES, option)
         for name in listed(given)
     ]

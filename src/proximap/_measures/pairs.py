@@ -1,6 +1,5 @@
 """From prepared rows to distances: the sums over columns, and each measure's last step."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -66,7 +65,7 @@ def _recast(rows: Rows, width: int, dtype: Any) -> Rows:
         rows = Rows(rows.kept(widened, width), rows.dtype, rows.extras)
     if rows.dtype != dtype:
         values = rows.values.astype(dtype) if rows.values.dtype.kind == "f" else rows.values
-        rows = replace(rows, values=values, dtype=dtype, _layouts={})
+        rows = Rows(values, dtype, rows.extras)
     return rows
 
 
@@ -86,10 +85,9 @@ def distances(
     engine = sparse_pairs if is_sparse(a.values) else dense_pairs
 
     def summed(term: Any) -> Array:
-        sums = (
-            engine.sums_paired(term, a, b)[:, None] if paired else engine.sums_between(term, a, b)
-        )
-        return np.asarray(sums)
+        if paired:
+            return np.asarray(engine.sums_paired(term, a, b)[:, None])
+        return np.asarray(engine.sums_between(term, a, b))
 
     sums = summed(_term(recipe.term, parameter))
     if recipe.term == "power":

@@ -10,7 +10,7 @@ import numpy as np
 
 from proximap._data.coercion import as_matrix
 from proximap._data.matrix import Matrix, PairList
-from proximap._measures.names import conversion_name
+from proximap._measures.names import canonical
 from proximap._runtime.errors import InputError
 from proximap._runtime.memory import require_memory
 from proximap._runtime.types import Array
@@ -59,40 +59,56 @@ class _Similarities:
         return np.asarray(rankdata(cells, axis=1, nan_policy="omit")).reshape(self.s.shape)
 
 
-_Convert = Callable[[_Similarities], Array]
+@dataclass(frozen=True)
+class _Conversion:
+    formula: str
+    convert: Callable[[_Similarities], Array]
+    slope: float = 0.0  # the factor on rounding errors, if it is linear
+    uses_all: bool = False  # a pair's result depends on the other pairs
 
-# The formula in words, the conversion, and the factor on rounding errors if it is linear.
-_METHODS: dict[str, tuple[str, _Convert, float]] = {
-    "complement": ("1 - s", lambda x: x.below(1), 1.0),
-    "percent": ("1 - s/100", lambda x: x.below(100) / 100, 0.01),
-    "reverse": ("max + min - s", lambda x: x.below(x.top + x.bottom), 1.0),
-    "correlation": ("sqrt(1 - s)", lambda x: np.sqrt(x.below(1)), 0.0),
-    "reciprocal": ("1/s", lambda x: 1 / x.s, 0.0),
-    "log": ("-log(s/max)", lambda x: np.log(x.top / x.s), 0.0),
-    "gaussian": ("sqrt(-log(s/max))", lambda x: np.sqrt(np.log(x.top / x.s)), 0.0),
-    "transition": ("1/sqrt(s)", lambda x: 1 / np.sqrt(x.s), 0.0),
-    "probability": ("1/sqrt(asin(s))", lambda x: 1 / np.sqrt(np.arcsin(x.s)), 0.0),
-    "cooccurrence": (
+
+CONVERSIONS = {
+    "complement": _Conversion("1 - s", lambda x: x.below(1), slope=1.0),
+    "percent": _Conversion("1 - s/100", lambda x: x.below(100) / 100, slope=0.01),
+    "reverse": _Conversion(
+        "max + min - s", lambda x: x.below(x.top + x.bottom), slope=1.0, uses_all=True
+    ),
+    "correlation": _Conversion("sqrt(1 - s)", lambda x: np.sqrt(x.below(1))),
+    "reciprocal": _Conversion("1/s", lambda x: 1 / x.s),
+    "log": _Conversion("-log(s/max)", lambda x: np.log(x.top / x.s), uses_all=True),
+    "gaussian": _Conversion(
+        "sqrt(-log(s/max))", lambda x: np.sqrt(np.log(x.top / x.s)), uses_all=True
+    ),
+    "transition": _Conversion("1/sqrt(s)", lambda x: 1 / np.sqrt(x.s)),
+    "probability": _Conversion("1/sqrt(asin(s))", lambda x: 1 / np.sqrt(np.arcsin(x.s))),
+    "cooccurrence": _Conversion(
         "1/(1 + s × total/(row sum × column sum))",
         lambda x: np.where(x.s < 0, np.nan, 1 / (1 + x.s / x.expected())),
-        0.0,
+        uses_all=True,
     ),
-    "gravity": (
+    "gravity": _Conversion(
         "sqrt(row sum × column sum/(total × s))",
         lambda x: np.sqrt(x.expected() / x.s),
-        0.0,
+        uses_all=True,
     ),
-    "ranks": ("the rank of -s", _Similarities.ranks, 0.0),
+    "ranks": _Conversion("the rank of -s", _Similarities.ranks, uses_all=True),
+}
+_ALIASES = {
+    "confusion": "complement",
+    "membership": "complement",
+    "corr": "correlation",
+    "exp": "log",
 }
 
 
-def _method(method: Any) -> tuple[str, _Convert, float]:
+def _conversion(method: Any) -> _Conversion:
     constant = math.nan
     with suppress(TypeError, ValueError):
         constant = math.nan if isinstance(method, bool) else float(method)
     if math.isfinite(constant):
-        return f"{constant:.15g} - s", lambda x: x.below(constant), 1.0
-    return _METHODS[conversion_name(method)]
+        return _Conversion(f"{constant:.15g} - s", lambda x: x.below(constant), slope=1.0)
+    option = "Unless it is a number c, for c - s, the method (--from-similarity)"
+    return CONVERSIONS[canonical(method, tuple(CONVERSIONS), _ALIASES, option)]
 
 
 def _gather(matrix: Matrix, rounding: float) -> _Similarities:
@@ -149,10 +165,11 @@ def from_similarities(data: Any, method: str | float) -> Matrix:
         [[0.0, 2.0], [2.0, 0.0]]
     """
     matrix = as_matrix(data)
-    formula, convert, slope = _method(method)
+    conversion = _conversion(method)
+    formula, slope = conversion.formula, conversion.slope
     with np.errstate(all="ignore"):
         similarities = _gather(matrix, 0.0 if slope else matrix.rounding)
-        values = convert(similarities)
+        values = conversion.convert(similarities)
     bad = ~(np.isnan(similarities.s) | (np.isfinite(values) & (values >= 0)))
     if np.isinf(similarities.s).any():  # which would spoil every other pair too
         bad = np.isinf(similarities.s)
@@ -175,7 +192,7 @@ def from_similarities(data: Any, method: str | float) -> Matrix:
 def fixed_conversion(matrix: Matrix) -> str | float | None:
     """The conversion that fitting gave this matrix, in a form that new values cannot change."""
     method = matrix.conversion if matrix.kind == "similarity" else None
-    if method is None or _method(method) != _METHODS["reverse"]:
+    if method is None or _conversion(method) is not CONVERSIONS["reverse"]:
         return method
     similarities = _gather(matrix, 0.0)
     return similarities.top + similarities.bottom
@@ -183,12 +200,13 @@ def fixed_conversion(matrix: Matrix) -> str | float | None:
 
 def converted_alike(values: Array, method: str | float, origin: str) -> Array:
     """New similarities under a `fixed_conversion`."""
-    formula, convert, _ = _method(method)
-    if any(word in formula for word in ("max", "sum", "rank")):
+    conversion = _conversion(method)
+    if conversion.uses_all:
         raise InputError(
-            f"The map's similarities were converted as {formula}, which depends on all of them, so "
-            f"those in {origin} cannot be converted alike. Fit the old and new objects together."
+            f"The map's similarities were converted as {conversion.formula}, which depends on "
+            f"all of them, so those in {origin} cannot be converted alike. Fit the old and new "
+            "objects together."
         )
     with np.errstate(all="ignore"):
-        converted = convert(_Similarities(np.array(values, np.float64), 0, None, 1e-12))
+        converted = conversion.convert(_Similarities(np.array(values, np.float64), 0, None, 1e-12))
     return np.where(np.isnan(converted) & ~np.isnan(values), np.inf, converted)

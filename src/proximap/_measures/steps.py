@@ -30,6 +30,7 @@ from proximap._measures.checks import (
     refuse_cells,
     refuse_empty,
 )
+from proximap._measures.globe import LARGEST_DEGREES, on_unit_sphere
 from proximap._runtime.errors import InputError
 from proximap._runtime.types import Array
 
@@ -134,10 +135,8 @@ def _globe(block: Any, step: Step) -> Any:
         "The position in {rows} is not on the globe: {purpose} needs latitude (-90 to 90) and "
         "then longitude (-360 to 360), in degrees. Correct it, or swap the columns."
     )
-    refuse_cells(degrees, np.abs(degrees) > (90, 360), message)
-    latitude, longitude = np.radians(degrees[:, 0]), np.radians(degrees[:, 1] % 360)
-    ring = np.cos(latitude)
-    return np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])
+    refuse_cells(degrees, np.abs(degrees) > LARGEST_DEGREES, message)
+    return on_unit_sphere(degrees)
 
 
 def _rarefy(block: Any, step: Step) -> Any:
