@@ -10,8 +10,8 @@ from scipy import stats
 from scipy.spatial.distance import pdist, squareform
 
 import proximap as px
+from proximap._analysis.contrasts import adjusted_p_values
 from proximap._analysis.permutations import p_value, permuted
-from proximap._analysis.study import adjusted_p_values
 
 
 def sample(n, seed=0):

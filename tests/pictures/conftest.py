@@ -1,9 +1,8 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
 from proximap import Map
+from proximap._analysis.results import Stability
 
 
 @pytest.fixture
@@ -28,13 +27,7 @@ def make_stability():
     def make(fit):
         n, k = fit.coordinates.shape
         covariances = np.tile(np.diag(0.01 / np.arange(1, k + 1) ** 2), (n, 1, 1))
-        return SimpleNamespace(
-            map=fit,
-            covariances=covariances,
-            replicates=np.zeros((7, n, k)),
-            stability=0.9876,
-            rows=[("Stability", "0.9876")],
-        )
+        return Stability(fit, "Jackknife", np.zeros((7, n, k)), covariances, 0.9876, 0.99)
 
     return make
 

@@ -168,6 +168,20 @@ def test_arrows_point_up_the_gradient_and_only_the_strongest_show(make_map):
     assert (lengths[1] / lengths[0]) ** 2 == pytest.approx(px.fit_variables(fit, table).r2[1])
 
 
+@pytest.mark.parametrize("fitter", [px.fit_variables, px.feature_scores])
+def test_arrows_from_before_an_alignment_are_refused(make_map, fitter):
+    fit = make_map()
+    found = fitter(fit, np.exp(fit.coordinates))
+    with pytest.raises(px.InputError, match="before it was aligned"):
+        px.plot(px.align(fit, -fit.coordinates, permutations=0), arrows=found)
+    copy = fit.coordinates[::-1].round(3)
+    assert len(drawn(px.plot(copy, arrows=found), "label")) == 2
+
+
+def test_an_empty_batch_of_new_objects_adds_nothing(make_map):
+    assert px.plot(make_map(), new=np.zeros((0, 2))).get_legend() is None
+
+
 def test_centroids_and_feature_scores_are_drawn(make_map):
     fit, halves = make_map(), np.repeat([[1.0, 0], [0, 1]], 6, axis=0)
     ax = px.plot(fit, arrows=[px.feature_scores(fit, halves), {"half": list("aaaaaabbbbbb")}])
@@ -182,7 +196,7 @@ def test_regions_are_the_95_percent_ellipses_of_the_shown_axes(make_map, make_st
     ax = px.plots.stability(result, axes=(1, 3))
     curve = drawn(ax, "regions")[0].get_paths()[4].vertices - result.map.coordinates[4, [0, 2]]
     assert curve.max(axis=0) == pytest.approx(np.sqrt(chi2.ppf(0.95, 2)) * 0.1 / np.array([1, 3]))
-    assert "0.9876" in ax.get_title()
+    assert ax.get_title() == "Jackknife stability 0.9876 over 7 replicates"
     with pytest.raises(px.InputError, match="this very map"):
         px.plot(make_map(13, 3), regions=result)
 

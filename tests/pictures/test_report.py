@@ -248,6 +248,7 @@ def test_bad_input_leaves_no_file(make_map, tmp_path):
         ("a.csv", {}, r"\.html"),
         ("a.html", {"color": "site"}, "no column 'site'"),
         ("a.html", {"new": np.zeros((1, 3))}, "new="),
+        ("a.html", {"stability": 0.9}, "stability="),
         ("a.html", {"tests": [0.05]}, "tests="),
     ]:
         with pytest.raises(px.InputError, match=message):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from proximap._analysis.algebra import average_ranks
+from proximap._analysis.contrasts import pairwise_contrasts
 from proximap._analysis.metadata import Grouping
 from proximap._analysis.pair_sums import sums_within
 from proximap._analysis.results import TestResult
@@ -61,8 +62,8 @@ def anosim(
         study = Study.of(source, metadata, strata, permutations, seed)
         grouping, contrasts = study.grouping(groups), None
         if pairwise:
-            contrasts = study.pairwise(
-                grouping, (_NAME, _STATISTIC), lambda *pair: _r_values(study, *pair)
+            contrasts = pairwise_contrasts(
+                study, grouping, _NAME, _STATISTIC, lambda *pair: _r_values(study, *pair)
             )
         outcome = study.outcome(_r_values(study, grouping))
     figures = len(grouping.levels), source.n, outcome["statistic"], outcome["p_value"]

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from proximap._analysis.algebra import f_ratio, standardized
+from proximap._analysis.contrasts import pairwise_contrasts
 from proximap._analysis.metadata import Grouping
 from proximap._analysis.partition import remove_span
 from proximap._analysis.results import DispersionResult
@@ -129,8 +130,8 @@ def dispersion(
                 f"No group of {grouping.name!r} has 3 objects, so their spreads cannot be compared."
             )
         if pairwise:
-            contrasts = study.pairwise(
-                grouping, ("dispersion", "F"), lambda *pair: _f_values(study, distances, *pair)
+            contrasts = pairwise_contrasts(
+                study, grouping, "dispersion", "F", lambda *pair: _f_values(study, distances, *pair)
             )
     p_parametric = float(fdtrc(grouping.df, grouping.residual_df, statistics[0]))
     notes = [

@@ -11,7 +11,7 @@ from proximap._analysis.algebra import average_ranks, standardized
 from proximap._analysis.pair_sums import concordance, permuted_products
 from proximap._analysis.permutations import p_value
 from proximap._analysis.results import TestResult
-from proximap._analysis.study import Study, pairs_among
+from proximap._analysis.study import Study, pairs_among, require_local
 from proximap._data.labels import join
 from proximap._runtime.errors import InputError, check_choice
 from proximap._runtime.pool import run_blocks, running, stop_if_abandoned, thread_count
@@ -100,6 +100,7 @@ def mantel(
                 f"In the second input: {error} Its own options are other_distance= "
                 "(--other-distance) and other_standardize= (--other-standardize)."
             ) from error
+        require_local(second, "Comparing with the second input")
         rows = join(source.labels, second.labels, "the second input")
         study.reserve(
             64 + (48 + 32 * thread_count()) * (method == "kendall") + 64 * (method == "spearman")

@@ -1,5 +1,6 @@
 """Coordinates from anywhere, as a `Map`."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -39,3 +40,12 @@ def as_map(fit: Any) -> Map:
         notes=table.notes,
         index=table.index,
     )
+
+
+def gathered(fit: Map) -> Map:
+    """The map with any Dask fields computed, once, for work that reads them many times."""
+    fields = {name: getattr(fit, name) for name in ("coordinates", "point_stress", "spectrum")}
+    arrays: dict[str, Any] = {
+        name: np.asarray(values) for name, values in fields.items() if values is not None
+    }
+    return replace(fit, **arrays)

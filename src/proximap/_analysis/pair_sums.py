@@ -33,38 +33,28 @@ def _add_within(condensed: Array, codes: Array, shares: Array, sums: Array) -> N
                 own[part], own[_PARTS + part], condensed[start + i + 1], 0
             )
         for j in range(i + 2, n):
-            upper, lower = (
-                condensed[np.uint64(start + j)],
-                condensed[np.uint64(start + n - i - 2 + j)],
-            )
+            upper = condensed[np.uint64(start + j)]
+            lower = condensed[np.uint64(start + n - i - 2 + j)]
             for part in range(_PARTS):
-                other, below = (
-                    lanes.load(codes, j * _GROUPINGS + part * lanes.DOUBLES),
-                    _PARTS + part,
-                )
+                other = lanes.load(codes, j * _GROUPINGS + part * lanes.DOUBLES)
+                below = _PARTS + part
                 inside[part] = lanes.if_equal(own[part], other, inside[part] + upper, inside[part])
                 inside[below] = lanes.if_equal(
                     own[below], other, inside[below] + lower, inside[below]
                 )
         for part in range(2 * _PARTS):
-            at, share = (
-                part % _PARTS * lanes.DOUBLES,
-                lanes.load(shares, i * _GROUPINGS + part * lanes.DOUBLES),
-            )
+            at = part % _PARTS * lanes.DOUBLES
+            share = lanes.load(shares, i * _GROUPINGS + part * lanes.DOUBLES)
             lanes.store(sums, at, lanes.load(sums, at) + inside[part] * share)
 
 
 def sums_within(condensed: Array, codes: Array, weights: Array) -> Array:
     """For each row of group `codes`, the sum over pairs in one group, times that group's weight."""
-    sums = np.zeros(len(codes) + _GROUPINGS)
-    across, shares = lanes.aligned((2, lanes.padded(codes.shape[1]), _GROUPINGS), np.float64)[
-        :, : codes.shape[1]
-    ]
+    sums, n = np.zeros(len(codes) + _GROUPINGS), codes.shape[1]
+    across, shares = lanes.aligned((2, lanes.padded(n), _GROUPINGS), np.float64)[:, :n]
     for part in spans(len(codes), _GROUPINGS):
-        across[:, : len(codes[part])], shares[:, : len(codes[part])] = (
-            codes[part].T,
-            weights[codes[part].T],
-        )
+        batch = codes[part].T
+        across[:, : batch.shape[1]], shares[:, : batch.shape[1]] = batch, weights[batch]
         _add_within(condensed, across, shares, sums[part.start :])
     return sums[: len(codes)]
 

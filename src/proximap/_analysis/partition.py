@@ -11,8 +11,8 @@ from proximap._analysis.formulas import Term, advice_on_codes, grouping_column, 
 from proximap._analysis.metadata import Grouping
 from proximap._analysis.pair_sums import permuted_forms
 from proximap._analysis.permutations import p_value
-from proximap._analysis.results import Row
 from proximap._analysis.study import Study
+from proximap._analysis.tabular import Row
 from proximap._runtime.errors import InputError, name_some, warn
 from proximap._runtime.types import Array
 

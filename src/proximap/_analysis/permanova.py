@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from proximap._analysis.algebra import f_ratio
+from proximap._analysis.contrasts import pairwise_contrasts
 from proximap._analysis.metadata import Grouping
 from proximap._analysis.pair_sums import sums_within
 from proximap._analysis.partition import (
@@ -90,8 +91,8 @@ def permanova(
         model, contrasts, notes = model_terms(study, groups), None, tuple[str, ...]()
         if isinstance(model, Grouping):
             if pairwise:
-                contrasts = study.pairwise(
-                    model, (_NAME, _STATISTIC), lambda *pair: _one_way(study, *pair)[0]
+                contrasts = pairwise_contrasts(
+                    study, model, _NAME, _STATISTIC, lambda *pair: _one_way(study, *pair)[0]
                 )
             statistics, total, within = _one_way(study, model)
             head = (model.name, "categorical", model.df)

@@ -9,7 +9,7 @@ import numpy as np
 from proximap._analysis.algebra import standardized
 from proximap._analysis.metadata import labelled_table
 from proximap._analysis.ordination import as_map
-from proximap._analysis.results import Row, Tabular
+from proximap._analysis.tabular import Row, Tabular
 from proximap._data.labels import join, name_objects
 from proximap._data.rows import dense, map_rows
 from proximap._data.summary import axis_names
@@ -28,12 +28,14 @@ class FeatureScores(Tabular):
         scores: Their points (features × k); NaN for a feature that no object has.
         strength: The share of the map's weighted sum of squares that each accounts for. It is
             large for a feature that is both abundant and far from the centre.
+        coordinates: The points of the map that they were placed on.
         notes: How the table was taken.
     """
 
     names: tuple[str, ...]
     scores: Array
     strength: Array
+    coordinates: Array
     notes: tuple[str, ...]
 
     def _contents(self) -> tuple[str, Sequence[str], Sequence[Row]]:
@@ -84,10 +86,8 @@ def feature_scores(
         The features' `names`, `scores` and `strength`.
     """
     fit = as_map(fit)
-    table, coordinates = (
-        labelled_table(features, fit.labels, "the features"),
-        np.asarray(fit.coordinates),
-    )
+    table = labelled_table(features, fit.labels, "the features")
+    coordinates = np.asarray(fit.coordinates)
     rows = join(fit.labels, table.labels, table.origin)
     with running(threads):
         points, size = standardized(coordinates)
@@ -110,5 +110,9 @@ def feature_scores(
         absent = name_objects(table.columns, np.flatnonzero(~present))
         notes.append(f"No score, as no object on the map has any: {absent}.")
     return FeatureScores(
-        names=tuple(table.columns), scores=scores, strength=strength, notes=tuple(notes)
+        names=tuple(table.columns),
+        scores=scores,
+        strength=strength,
+        coordinates=coordinates,
+        notes=tuple(notes),
     )

@@ -1,61 +1,24 @@
 """How far to trust a map: the jackknife, the bootstrap, and stress against permuted data."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from proximap._analysis import variants
 from proximap._analysis.permutations import p_value
 from proximap._analysis.procrustes import best_rotation
-from proximap._analysis.refitting import Refitter
-from proximap._analysis.results import TestResult
+from proximap._analysis.refitting import Refitter, checked_input
+from proximap._analysis.results import Stability, TestResult
 from proximap._data.matrix import Matrix
 from proximap._data.record import Map
-from proximap._data.rows import dense
-from proximap._methods.distances import distances
 from proximap._methods.individual import pooled
 from proximap._methods.respondents import has_sources, respondents
 from proximap._runtime.errors import InputError, check_count
 from proximap._runtime.pool import running
 from proximap._runtime.types import Array
+from proximap._sources.intake import Input
 
 _JACKKNIFE_UP_TO = 1000
-_REDRAWS = 50
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Stability:
-    """How a map's points vary over replicates.
-
-    Attributes:
-        map: The fit to the data as given.
-        method: `"Jackknife"` or `"Bootstrap"`.
-        replicates: Replicates × n × k, each moved, turned and scaled onto the map.
-        covariances: n × k × k: the uncertainty of each point, from which its ellipse is drawn.
-        stability: One minus the replicates' scatter about their mean, over their total scatter.
-        cross_validity: One minus the scatter of their mean about the map, over the same total.
-    """
-
-    map: Map
-    method: str
-    replicates: Array
-    covariances: Array
-    stability: float
-    cross_validity: float
-
-    @property
-    def rows(self) -> list[tuple[str, str]]:
-        """The figures as (heading, text) rows."""
-        return [
-            ("Replicates", f"{len(self.replicates):,} ({self.method.lower()})"),
-            ("Stability", f"{self.stability:.5f}"),
-            ("Cross-validity", f"{self.cross_validity:.5f}"),
-        ]
-
-    def __repr__(self) -> str:
-        lines = (f"  {heading:<14}  {text}" for heading, text in self.rows)
-        return "\n".join([f"{self.method} stability", *lines])
 
 
 def _onto(points: Array, target: Array) -> Array:
@@ -92,56 +55,39 @@ def jackknife(data: Any, k: int = 2, *, method: str = "metric", **options: Any) 
             the options on how to take the input.
     """
     with running(options.get("threads"), options.get("progress")):
-        refitter = Refitter.of(data, k, method, options)
-        n, points = refitter.taken.n, refitter.fit.coordinates
-        if not k + 2 <= n <= _JACKKNIFE_UP_TO:
+        taken = checked_input(data, method, options)
+        if not check_count("k", k) + 2 <= (n := taken.n) <= _JACKKNIFE_UP_TO:
             raise InputError(
                 f"The jackknife takes {k + 2} to {_JACKKNIFE_UP_TO:,} objects, not {n:,}."
             )
-        values, (first, second) = refitter.taken.source.condensed(), np.triu_indices(n, 1)
-        found = refitter.refit(
+        refitter = Refitter.of(taken, k, method, options)
+        points = refitter.fit.coordinates
+        values, (first, second) = taken.source.condensed(), np.triu_indices(n, 1)
+        found = refitter.best_maps(
             lambda out: values[(first != out) & (second != out)],
             n,
             lambda out: np.delete(points, out, 0),
         )
         replicates = np.zeros((n, n, k))
-        for out, (others, _) in enumerate(found):
+        for out, others in enumerate(found):
             replicates[out, np.arange(n) != out] = _onto(others, np.delete(points, out, 0))
     # The object left out stands at its mean over the other replicates, adding no scatter.
     replicates[np.arange(n), np.arange(n)] = replicates.sum(axis=0) / (n - 1)
     return _summarised(refitter.fit, "Jackknife", replicates, (n - 2) / (n - 1))
 
 
-def _feature_variants(
-    refitter: Refitter,
-    options: dict[str, Any],
-    change: Callable[[Array, np.random.Generator], Array],
-) -> Callable[[int], Array]:
-    """Dissimilarities from changed features, drawn again where the measure refuses them."""
-    features, settings = refitter.taken.features, refitter.fit.settings
-    assert features is not None
-    if features.measure.categories:
-        raise InputError("Text columns cannot be resampled. Code them as numbers.")
-    table, distance = dense(features.values[:]), options.get("distance") or settings["distance"]
-    carried = {
-        name: options[name] for name in ("distance_options", "fill", "seed") if name in options
-    }
-
-    def variant(number: int) -> Array:
-        generator = np.random.default_rng([settings["seed"], number])
-        for _ in range(_REDRAWS):
-            try:
-                changed = change(table, generator)
-                return np.asarray(
-                    distances(
-                        changed, distance, standardize=settings["standardize"], **carried
-                    ).values
-                )
-            except InputError as error:
-                reason = error
-        raise InputError(f"The features are too few or too sparse to resample: {reason}")
-
-    return variant
+def _check_resampling(taken: Input) -> None:
+    if taken.features is None:
+        raise InputError(
+            "One matrix has nothing to resample. Give the features, or the respondents "
+            "apart with source_column= (--source-column); or use the jackknife."
+        )
+    measure = taken.features.measure
+    if len(measure.columns) < 2 or measure.name in ("mahalanobis", "greatcircle"):
+        raise InputError(
+            f"The bootstrap needs several columns that can stand in for each other, which those "
+            f"of {taken.dataset.origin} under {measure.description} cannot. Use the jackknife."
+        )
 
 
 def bootstrap(
@@ -161,30 +107,18 @@ def bootstrap(
     with running(options.get("threads"), options.get("progress")):
         if has_sources(data):
             given = respondents(data, options.pop("symmetrize", None))
-            mean = Matrix("dissimilarity", pooled(given.values), given.labels, index=given.index)
-            refitter = Refitter.of(replace(mean, notes=given.notes), k, method, options)
-
-            def variant(number: int) -> Array:
-                generator = np.random.default_rng([refitter.fit.settings["seed"], number])
-                drawn = pooled(generator.choice(given.values, len(given.values)))
-                return np.where(np.isnan(drawn), mean.values, drawn)
-
-            resample: Callable[[int], Array] = variant
+            mean = pooled(given.values)
+            data = Matrix("dissimilarity", mean, given.labels, notes=given.notes, index=given.index)
+            refitter = Refitter.of(checked_input(data, method, options), k, method, options)
+            resample = variants.resampled_respondents(refitter, given.values)
         else:
-            refitter = Refitter.of(data, k, method, options)
-            if refitter.taken.features is None:
-                raise InputError(
-                    "One matrix has nothing to resample. Give the features, or the respondents "
-                    "apart with source_column= (--source-column); or use the jackknife."
-                )
-            resample = _feature_variants(
-                refitter,
-                options,
-                lambda table, random: random.choice(table, table.shape[1], axis=1),
-            )
+            taken = checked_input(data, method, options)
+            _check_resampling(taken)
+            refitter = Refitter.of(taken, k, method, options)
+            resample = variants.resampled_features(refitter, options)
         points = refitter.fit.coordinates
-        found = refitter.refit(resample, count, lambda number: points)
-    aligned = np.stack([_onto(each, points) for each, _ in found])
+        found = refitter.best_maps(resample, count, lambda number: points)
+    aligned = np.stack([_onto(each, points) for each in found])
     return _summarised(refitter.fit, "Bootstrap", aligned, 1 / (count - 1))
 
 
@@ -205,21 +139,9 @@ def permuted_stress(
     """
     count = check_count("permutations", permutations)
     with running(options.get("threads"), options.get("progress")):
-        refitter = Refitter.of(data, k, method, options)
+        refitter = Refitter.of(checked_input(data, method, options), k, method, options)
         values, fit = refitter.taken.source.condensed(), refitter.fit
-
-        def shuffled_pairs(number: int) -> Array:
-            shuffled, known = values.copy(), ~np.isnan(values)
-            shuffled[known] = np.random.default_rng([fit.settings["seed"], number]).permutation(
-                values[known]
-            )
-            return shuffled
-
-        shuffle: Callable[[int], Array] = shuffled_pairs
-        if refitter.taken.features is not None:
-            shuffle = _feature_variants(
-                refitter, options, lambda table, random: random.permuted(table, axis=0)
-            )
+        shuffle = variants.shuffled(refitter, options, values)
         found = refitter.refit(lambda number: shuffle(number) if number else values, count + 1)
     stresses = np.array([stress for _, stress in found])
     p, null = p_value(-stresses), stresses[1:]

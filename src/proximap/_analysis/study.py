@@ -1,21 +1,24 @@
-"""What the tests on dissimilarities share: their inputs, and contrasts between pairs of groups."""
+"""What the tests on dissimilarities share: their inputs, and how those are permuted."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from proximap._analysis.metadata import Grouping, columns_for, grouping_from
 from proximap._analysis.permutations import p_value, permuted
-from proximap._analysis.results import Row, TestResult
+from proximap._data.matrix import refuse_remote
 from proximap._runtime.errors import InputError, check_count
 from proximap._runtime.memory import require_memory
 from proximap._runtime.types import Array
 from proximap._sources.source import Source
 
-_MOST_GROUPS_IN_PAIRS = 100
+
+def require_local(source: Source, job: str) -> None:
+    """Refuse a matrix on a cluster, whose pairs `pairs_among` would otherwise fetch one by one."""
+    if not source.local:
+        refuse_remote(source.n, job)
 
 
 def pairs_among(source: Source, members: Array) -> Array:
@@ -38,6 +41,7 @@ class Study:
     def of(
         cls, source: Source, metadata: Any, strata: Any, permutations: int, seed: int
     ) -> "Study":
+        require_local(source, "A permutation method")
         if source.n < 3:
             raise InputError(f"A test needs 3 objects or more, not {source.n}.")
         if source.largest == 0:
@@ -101,59 +105,3 @@ class Study:
             "null": statistics[1:] if self.permutations else None,
             "notes": tuple(said),
         }
-
-    def pairwise(
-        self,
-        grouping: Grouping,
-        names: tuple[str, str],
-        test: Callable[[Grouping, Array], Array | None],
-    ) -> TestResult:
-        """Run `test(two groups, their members)` on every pair. `names`: the test, its statistic."""
-        if len(grouping.levels) > _MOST_GROUPS_IN_PAIRS:
-            raise InputError(
-                f"{grouping.name!r} has {len(grouping.levels):,} groups, and pairwise contrasts "
-                f"take {_MOST_GROUPS_IN_PAIRS} at most. Leave out pairwise= (--pairwise)."
-            )
-        rows: list[Row] = []
-        for one, other in combinations(range(len(grouping.levels)), 2):
-            members = np.flatnonzero(np.isin(grouping.codes, (one, other)))
-            levels = grouping.levels[one], grouping.levels[other]
-            pair = Grouping(
-                grouping.name, levels, (grouping.codes[members] == other).astype(np.int32)
-            )
-            found = test(pair, members) if pair.residual_df else None
-            figures = (None, None) if found is None else (float(found[0]), p_value(found))
-            rows.append((*levels, len(members), *figures))
-        tested = [at for at, row in enumerate(rows) if row[-1] is not None]
-        adjusted = dict(
-            zip(
-                tested,
-                adjusted_p_values(np.array([rows[at][-1] for at in tested])).tolist(),
-                strict=True,
-            )
-        )
-        notes = [
-            "Holm's p controls the family-wise error rate, and Benjamini and Hochberg's (BH) "
-            "the false discovery rate."
-        ]
-        if any(row[-2] is None for row in rows):
-            notes.append("Pairs without a statistic have too few objects to test.")
-        return TestResult(
-            name=f"Pairwise {names[0]}",
-            statistic_name=names[1],
-            statistic=None,
-            p_value=None,
-            permutations=self.permutations,
-            columns=("Group", "Against", "Objects", names[1], "p", "p (Holm)", "p (BH)"),
-            rows=tuple((*row, *adjusted.get(at, (None, None))) for at, row in enumerate(rows)),
-            notes=tuple(notes),
-        )
-
-
-def adjusted_p_values(p: Array) -> Array:
-    """Holm's and Benjamini and Hochberg's adjustments, as two columns."""
-    order, rank = np.argsort(p), np.arange(1, len(p) + 1)
-    adjusted = np.empty((len(p), 2))
-    adjusted[order, 0] = np.maximum.accumulate(p[order] * rank[::-1])
-    adjusted[order, 1] = np.minimum.accumulate((p[order] * len(p) / rank)[::-1])[::-1]
-    return adjusted.clip(p[:, None], 1.0)

@@ -14,10 +14,10 @@ from proximap._data.matrix import Matrix
 from proximap._data.record import Map
 from proximap._data.summary import axis_names
 from proximap._data.table import Table
+from proximap._measures.globe import EARTH_RADIUS_KM, LARGEST_DEGREES, on_unit_sphere
 from proximap._runtime.errors import InputError, name_some
 from proximap._runtime.types import Array
 
-_EARTH_RADIUS_KM = 6371.0088
 _DEGREES = r"(decimal)?[\W_]*({})([\W_]*(deg|degrees|dd))?[\W_]*"
 _LATITUDE, _LONGITUDE = _DEGREES.format("lat|latitude"), _DEGREES.format("lon|long|lng|longitude")
 
@@ -35,15 +35,13 @@ class Target:
 
 def projected(degrees: Array) -> Array:
     """Latitude and longitude as km east and north: azimuthal equidistant about their centre."""
-    latitude, longitude = np.radians(degrees).T
-    ring = np.cos(latitude)
-    globe = np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])
+    globe = on_unit_sphere(degrees)
     x, y, z = np.nanmean(globe, axis=0)
     tilt, turn = np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)
     up = np.array([np.cos(tilt) * np.cos(turn), np.cos(tilt) * np.sin(turn), np.sin(tilt)])
     eastward = np.array([-np.sin(turn), np.cos(turn), 0.0])
     east, north = globe @ eastward, globe @ np.cross(up, eastward)
-    reach = _EARTH_RADIUS_KM * np.arctan2(np.hypot(east, north), globe @ up)
+    reach = EARTH_RADIUS_KM * np.arctan2(np.hypot(east, north), globe @ up)
     bearing = np.arctan2(east, north)
     return np.column_stack([reach * np.sin(bearing), reach * np.cos(bearing)])
 
@@ -107,7 +105,7 @@ def matched_target(target: Any, fit: Map, geographic: bool | None) -> Target:
     axes = tuple(table.columns) if is_labelled(table.columns) else None
     if (columns := _degree_columns(table, geographic)) is not None:
         points, axes = points[:, columns], ("East (km)", "North (km)")
-        if len(outside := np.flatnonzero((np.abs(points) > (90, 360)).any(axis=1))):
+        if len(outside := np.flatnonzero((np.abs(points) > LARGEST_DEGREES).any(axis=1))):
             raise InputError(
                 f"The position of {name_objects(fit.labels, outside)} is not on the globe. Give "
                 "latitude (up to ±90), then longitude, or set geographic=False (--no-geographic)."

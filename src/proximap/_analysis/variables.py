@@ -1,4 +1,4 @@
-"""Reading a map through other data: fitted variables and the scores of features."""
+"""Variables fitted to a map, as arrows and centroids."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,9 +10,8 @@ from proximap._analysis.algebra import NEGLIGIBLE, standardized
 from proximap._analysis.metadata import Grouping, columns_for, is_known, is_text
 from proximap._analysis.ordination import as_map
 from proximap._analysis.permutations import p_value, permuted
-from proximap._analysis.results import Row, Tabular
-from proximap._analysis.scores import FeatureScores as FeatureScores
 from proximap._analysis.scores import feature_scores as feature_scores
+from proximap._analysis.tabular import Row, Tabular
 from proximap._data.labels import name_objects
 from proximap._data.summary import axis_names
 from proximap._runtime.errors import InputError, name_some
@@ -33,6 +32,7 @@ class FittedVariables(Tabular):
         factor_r2: For each, the share of the map's sum of squares that lies between its levels.
         factor_p_values: Its p-value; NaN without permutations.
         centroids: The mean point of each level, by variable and then by level.
+        coordinates: The points of the map that they were fitted to.
         permutations: How many were made.
         notes: Which objects and variables were left out, and why.
     """
@@ -45,6 +45,7 @@ class FittedVariables(Tabular):
     factor_r2: Array
     factor_p_values: Array
     centroids: Mapping[str, Mapping[str, Array]]
+    coordinates: Array
     permutations: int
     notes: tuple[str, ...]
 
@@ -161,6 +162,7 @@ def fit_variables(
         factor_r2=figures(factors, 1),
         factor_p_values=figures(factors, 2),
         centroids={name: fitted[name][0] for name in factors},
+        coordinates=points,
         permutations=int(permutations),
         notes=tuple(notes),
     )

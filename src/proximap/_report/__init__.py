@@ -3,17 +3,15 @@
 import gzip
 from base64 import b64encode
 from collections.abc import Mapping
-from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
-from proximap._analysis.ordination import as_map
-from proximap._analysis.results import TestResult
+from proximap._analysis.ordination import as_map, gathered
+from proximap._analysis.results import Stability, TestResult
 from proximap._data import summary
 from proximap._data.record import Map
 from proximap._formats.writing import write_delimited
@@ -21,8 +19,9 @@ from proximap._report import sections
 from proximap._report.explorer import MOST_POINTS, explorer_data
 from proximap._runtime.errors import InputError
 from proximap._runtime.files import PathLike, atomic_write
+from proximap.plots._captions import fit_in_words
 from proximap.plots._classes import ColorAs, color_column, metadata_columns
-from proximap.plots._layers import MOST_MARKS, STRONGEST, fit_in_words, fitted_arrows, layers_of
+from proximap.plots._layers import MOST_MARKS, STRONGEST, fitted_arrows, layers_of
 
 
 def check_report_path(path: PathLike) -> None:
@@ -72,20 +71,17 @@ def report(
         title: The heading, instead of the summary's first line.
     """
     check_report_path(path)
-    fit = as_map(fit)
+    fit = gathered(as_map(fit))
     tests = list(tests) if isinstance(tests, list | tuple) else [tests]
     if not all(isinstance(test, TestResult) for test in tests):
         raise InputError("tests= takes the results of px.permanova, px.anosim and the like.")
-    # Lazy fields are computed once, not by every part that reads them.
-    coordinates, shares = np.asarray(fit.coordinates), fit.point_stress
-    fit = replace(
-        fit, coordinates=coordinates, point_stress=None if shares is None else np.asarray(shares)
-    )
+    if not isinstance(stability, Stability | None):
+        raise InputError("stability= takes the result of px.bootstrap or px.jackknife.")
     columns = metadata_columns(fit, metadata)
     first = color_column(fit, columns, color, color_as)
-    n = len(coordinates)
+    n = len(fit.coordinates)
     variables = fitted_arrows(fit, arrows, columns, permutations=999 * (n <= MOST_MARKS))
-    layers = layers_of(fit, coordinates, variables, new, top)
+    layers = layers_of(fit, fit.coordinates, variables, new, top)
     pages = Environment(
         loader=PackageLoader(__name__), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )

@@ -10,8 +10,9 @@ from matplotlib.colors import to_hex
 
 from proximap._data.record import Map
 from proximap._runtime.types import Array
+from proximap.plots._captions import axis_titles, objects_name
 from proximap.plots._classes import BLUE, MISSING, MOST_CLASSES, POOLED, SCALE, Column, classes_of
-from proximap.plots._layers import MOST_LABELS, MOST_MARKS, Layer, axis_titles, objects_name, sample
+from proximap.plots._layers import MOST_LABELS, MOST_MARKS, Layer, sample
 
 MOST_POINTS = 100_000
 _MOST_AXES = 10

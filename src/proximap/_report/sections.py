@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from proximap import plots
-from proximap._analysis.results import Row, Tabular, TestResult
+from proximap._analysis.results import DispersionResult, RedundancyResult, Stability, TestResult
+from proximap._analysis.tabular import Row, Tabular
 from proximap._data import summary
 from proximap._data.record import Map
 from proximap.plots._canvas import new_axes
@@ -43,10 +44,8 @@ class _Sources(Tabular):
 
     def _contents(self) -> tuple[str, Sequence[str], Sequence[Row]]:
         fit, sources = self.fit, self.fit.sources or ()
-        weights, names = (
-            np.asarray(fit.source_weights),
-            summary.axis_names(fit.coordinates.shape[1]),
-        )
+        weights = np.asarray(fit.source_weights)
+        names = summary.axis_names(fit.coordinates.shape[1])
         if weights.ndim == 3:
             names = [f"{row} to {column}" for row in names for column in names]
         stress = [None] * len(sources) if fit.source_stress is None else fit.source_stress.tolist()
@@ -95,10 +94,10 @@ def _test_charts(test: TestResult, color_for: Callable[[Map], Column | None]) ->
     if test.null is not None and len(test.null):
         advice = "What chance alone gives. The p-value is the share that is as extreme as observed."
         yield _chart(plots.permutations, test, advice)
-    if hasattr(test, "distances"):
+    if isinstance(test, DispersionResult):
         advice = "Groups that differ in spread can make PERMANOVA significant with equal centres."
         yield _chart(plots.dispersion, test, advice)
-    if hasattr(test, "map"):
+    if isinstance(test, RedundancyResult):
         advice = "The objects on the axes that the variables of the model explain."
         yield _chart(
             plots.plot,
@@ -114,7 +113,7 @@ def results(
     fit: Map,
     variables: Sequence[Tabular],
     tests: Sequence[TestResult],
-    stability: Any,
+    stability: Stability | None,
     color: Column | None,
 ) -> Iterator[Section]:
     def color_for(other: Map) -> Column | None:

@@ -14,7 +14,7 @@ from matplotlib.lines import Line2D
 
 from proximap._runtime.errors import InputError
 from proximap._runtime.files import PathLike, atomic_write
-from proximap.plots._text import keep_plain
+from proximap.plots._text import keep_plain, shortened
 
 INK, MUTED, FAINT = "#222222", "#595959", "#d0d0d0"
 CHART_SIZE = (5.2, 3.9)
@@ -24,6 +24,13 @@ _FORMATS: dict[str, dict[str, Any]] = {
     "svg": {"Date": None},
     "pdf": {"CreationDate": None},
 }
+
+
+def needed(value: Any, lack: str) -> Any:
+    """A field that a chart cannot do without."""
+    if value is None:
+        raise InputError(f"Nothing to draw: {lack}.")
+    return value
 
 
 def new_axes(
@@ -64,6 +71,11 @@ def finish(ax: Any, title: str, names: Sequence[str], caption: str = "") -> Axes
         ax.spines[["top", "right"]].set_visible(False)
     finished: Axes = ax
     return finished
+
+
+def name_ticks(axis: Any, names: Sequence[str]) -> None:
+    axis.set_ticks(range(len(names)), [shortened(name) for name in names])
+    keep_plain(axis.get_ticklabels())
 
 
 def key(name: str, color: Any, marker: str = "o", **style: Any) -> tuple[str, Line2D]:

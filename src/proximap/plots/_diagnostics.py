@@ -12,24 +12,11 @@ from proximap._data import summary
 from proximap._data.record import Map
 from proximap._runtime.errors import InputError, check_count
 from proximap._runtime.types import Array
-from proximap.plots._canvas import INK, MUTED, add_legend, finish, key, new_axes
+from proximap.plots._canvas import INK, MUTED, add_legend, finish, key, name_ticks, needed, new_axes
 from proximap.plots._classes import BLUE, POOLED, VERMILION
 from proximap.plots._marks import MOST_VECTOR_MARKS
-from proximap.plots._text import keep_plain, shortened
 
 _LEADING, _TRAILING = 20, 8
-
-
-def needed(value: Any, lack: str) -> Any:
-    """A field that a chart cannot do without."""
-    if value is None:
-        raise InputError(f"Nothing to draw: {lack}.")
-    return value
-
-
-def name_ticks(axis: Any, names: Sequence[str]) -> None:
-    axis.set_ticks(range(len(names)), [shortened(name) for name in names])
-    keep_plain(axis.get_ticklabels())
 
 
 def scree(fit: Map, *, ax: Axes | None = None) -> Axes:
@@ -60,9 +47,8 @@ def scree(fit: Map, *, ax: Axes | None = None) -> Axes:
     ax.set_xticks(places[ticks], [f"{rank + 1:,}" for rank in ranks[ticks]])
     if len(set(kinds)) > 1:
         add_legend(ax, [key(*styles[kind]) for kind in np.unique(kinds)], loc="upper right")
-    notes = [f"{len(ranks)} of the {len(fit.labels):,} eigenvalues"] * (
-        len(ranks) < len(fit.labels)
-    )
+    n = len(fit.labels)
+    notes = [f"{len(ranks)} of the {n:,} eigenvalues"] * (len(ranks) < n)
     if fit.negative_share is not None:
         notes.append(f"Negative share {fit.negative_share:.2%}")
     return finish(ax, "Scree plot", ("Axis", "Eigenvalue"), " · ".join(notes))

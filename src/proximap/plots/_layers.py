@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from proximap._data import summary
+from proximap._analysis.scores import FeatureScores
+from proximap._analysis.variables import FittedVariables, fit_variables
 from proximap._data.coercion import numeric_array
 from proximap._data.labels import Positions, is_labelled
 from proximap._data.record import Map, Placement
@@ -41,31 +42,6 @@ def sample(n: int, most: int) -> Array:
     return np.random.default_rng(0).choice(n, min(n, most), replace=False)
 
 
-def axis_titles(fit: Map) -> list[str]:
-    names = summary.axis_names(fit.coordinates.shape[1])
-    if (alignment := fit.alignment) is not None:
-        given = ("East (km)", "North (km)") if alignment.geographic else alignment.axes or ()
-        return [*given, *names[len(given) :]]
-    if fit.explained is None:
-        return names
-    about = "≈" if fit.explained_error else ""
-    return [f"{name} ({about}{s:.1%})" for name, s in zip(names, fit.explained, strict=True)]
-
-
-def objects_name(fit: Map) -> str:
-    """What a legend calls the map's own objects, beside other layers."""
-    return "Fitted objects" if fit.column_coordinates is None else "Rows"
-
-
-def fit_in_words(fit: Map) -> str:
-    parts = [] if fit.stress is None else [f"Stress-1 {summary.stress_in_words(fit)}"]
-    if fit.explained_total is not None:
-        parts.append(f"{'≈' * bool(fit.explained_error)}{fit.explained_total:.1%} explained")
-    if fit.alignment is not None:
-        parts.append(f"Procrustes disparity {fit.alignment.disparity:.3g}")
-    return " · ".join(parts)
-
-
 def _new_objects(fit: Map, new: Any) -> Layer:
     labels: Sequence[str]
     if isinstance(new, Placement):
@@ -81,7 +57,9 @@ def _new_objects(fit: Map, new: Any) -> Layer:
     return Layer("New objects", points, _RED, "*", labels if is_labelled(labels) else ())
 
 
-def _variable_layers(found: Any, points: Array, top: int | None) -> Iterator[Layer]:
+def _variable_layers(
+    found: FittedVariables | FeatureScores, points: Array, top: int | None
+) -> Iterator[Layer]:
     """Arrows whose lengths follow the correlation, centroids, or scores: the strongest `top`."""
 
     def strongest(strength: Array) -> tuple[Array, list[str]]:
@@ -93,17 +71,14 @@ def _variable_layers(found: Any, points: Array, top: int | None) -> Iterator[Lay
         whole = len(found.names)
         return name if len(order) == whole else f"{name}\n(top {len(order)} of {whole:,})"
 
-    if hasattr(found, "scores"):
+    if isinstance(found, FeatureScores):
         order, names = strongest(found.strength)
         yield Layer(titled("Feature scores", order), found.scores[order], _BROWN, "+", names)
         return
     order, names = strongest(found.r2)
     if names:
-        reach = (
-            0.38
-            * np.ptp(points, axis=0).max()
-            * np.sqrt(found.r2[order] / (found.r2[order[0]] or 1))
-        )
+        r2 = found.r2[order]
+        reach = 0.38 * np.ptp(points, axis=0).max() * np.sqrt(r2 / (r2[0] or 1))
         centre = np.tile(points.mean(axis=0), (len(order), 1))
         tips = centre + found.arrows[order] * reach[:, None]
         yield Layer(titled("Fitted variables", order), tips, _RED, ARROW, names, centre)
@@ -118,14 +93,22 @@ def _variable_layers(found: Any, points: Array, top: int | None) -> Iterator[Lay
         yield Layer(name, np.array(list(levels.values())), _DARK, "+", list(levels))
 
 
+def _is_other_map(fitted_to: Array, points: Array) -> bool:
+    """Beyond rounding and the order of rows. Of a subset, only the number of axes is known."""
+    if fitted_to.shape != points.shape:
+        return bool(fitted_to.shape[1] != points.shape[1])
+    if fitted_to is points:
+        return False
+    gaps = np.sort(fitted_to, axis=0) - np.sort(points, axis=0)
+    return bool(np.abs(gaps).max() > 0.01 * np.ptp(points, axis=0).max())
+
+
 def fitted_arrows(
     fit: Map, arrows: Any, columns: dict[str, Column], permutations: int = 0
 ) -> list[Any]:
     """`arrows` as a list of fitted variables and feature scores, fitting what is only a table."""
     if arrows is None:
         return []
-    from proximap._analysis.variables import FeatureScores, FittedVariables, fit_variables
-
     items = list(arrows) if isinstance(arrows, list | tuple) else [arrows]
     names = [item for item in items if isinstance(item, str)]
     items = [item for item in items if not isinstance(item, str)]
@@ -134,10 +117,11 @@ def fitted_arrows(
     for at, item in enumerate(items):
         if not isinstance(item, FittedVariables | FeatureScores):
             items[at] = fit_variables(fit, item, permutations=permutations)
-        elif (item.arrows if isinstance(item, FittedVariables) else item.scores).shape[1] != (
-            k := fit.coordinates.shape[1]
-        ):
-            raise InputError(f"arrows= was not fitted to this map of {k} axes. Fit it again.")
+        elif _is_other_map(item.coordinates, np.asarray(fit.coordinates)):
+            raise InputError(
+                "arrows= was not fitted to this map, or was fitted before it was aligned. "
+                "Fit it again."
+            )
     return items
 
 
@@ -162,8 +146,8 @@ def layers_of(
         longest = np.linalg.norm(fit.drift, axis=1).max() or 1.0
         tips = points + fit.drift * (0.1 * np.ptp(points, axis=0).max() / longest)
         layers.append(Layer("Drift", tips, _DARK, ARROW, origins=points))
-    if new is not None:
-        layers.append(_new_objects(fit, new))
+    if new is not None and len((placed := _new_objects(fit, new)).points):
+        layers.append(placed)
     for found in arrows:
         layers += _variable_layers(found, points, None if top is None else check_count("top", top))
     return layers

@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from proximap._analysis.ordination import as_map
 from proximap._data import summary
@@ -16,20 +15,20 @@ from proximap._runtime.errors import InputError, check_choice
 from proximap._runtime.types import Array
 from proximap.plots import _marks as marks
 from proximap.plots._canvas import INK, add_legend, finish, key, new_axes
+from proximap.plots._captions import axis_titles, fit_in_words, objects_name
 from proximap.plots._classes import BLUE, ColorAs, chosen_column, color_column, metadata_columns
+from proximap.plots._frame import figure_size, set_frame
 from proximap.plots._labels import MOST_ASKED_LABELS, Labels
 from proximap.plots._layers import (
     MOST_LABELS,
     MOST_MARKS,
     STRONGEST,
-    axis_titles,
-    fit_in_words,
     fitted_arrows,
     layers_of,
-    objects_name,
     sample,
 )
 from proximap.plots._outlines import draw_outlines, group_outlines, region_outlines
+from proximap.plots._paint import add_color_bar, paint_of, shapes_and_keys
 from proximap.plots._text import shortened
 
 _GROUP_NOTES = {
@@ -99,8 +98,8 @@ def plot(
     columns = metadata_columns(fit, metadata)
     colored = color_column(fit, columns, color, color_as)
     shaped = None if marker is None else chosen_column(fit, columns, marker, "marker")
-    paint = marks.paint_of(colored, n, shapes_free=shaped is None and not dense)
-    shapes, keys = marks.shapes_and_keys(shaped, paint)
+    paint = paint_of(colored, n, shapes_free=shaped is None and not dense)
+    shapes, keys = shapes_and_keys(shaped, paint)
     layers = layers_of(fit, coordinates, fitted_arrows(fit, arrows, columns), new, top)
     named = named_rows(fit, labels)
     outlines = {
@@ -111,7 +110,7 @@ def plot(
     if layers and color is None:
         keys.insert(0, key(objects_name(fit), BLUE))
     beside = bool(keys or layers or paint.scale)
-    canvas = ax or new_axes(_figure_size(points, len(shown), beside, len(keys)), len(shown) == 3)
+    canvas = ax or new_axes(figure_size(points, len(shown), beside, len(keys)), len(shown) == 3)
 
     quality = fit_in_words(fit)
     if quality and len(shown) < coordinates.shape[1]:
@@ -142,8 +141,8 @@ def plot(
     if keys:
         add_legend(canvas, keys, shortened(paint.name) if paint.classes else "")
     if paint.scale is not None:
-        marks.add_color_bar(canvas, paint, below_legend=bool(keys))
-    _frame(canvas, len(shown), margin=0.1 if placer.texts else 0.04)
+        add_color_bar(canvas, paint, below_legend=bool(keys))
+    set_frame(canvas, len(shown), margin=0.1 if placer.texts else 0.04)
     titles = axis_titles(fit)
     names = [titles[axis] for axis in shown] + [""] * (len(shown) == 1)
     heading = summary.title(fit) if title is None else title
@@ -180,40 +179,3 @@ def named_rows(fit: Map, labels: Any) -> Array:
             "List those to show in labels=, or search them in the report (--report)."
         )
     return rows
-
-
-def _figure_size(points: Array, k: int, beside: bool, keys: int) -> tuple[float, float]:
-    """Inches, following the shape of the map so that equal scale leaves little empty."""
-    width, height = (np.ptp(column) for column in points.T[:2])
-    tall = {1: 2.0, 3: 5.0}.get(k) or 5.6 * np.clip(height / (width or 1), 0.55, 1)
-    return 6.4 + 1.3 * beside, max(float(tall) + 1.1, 0.19 * keys + 1.2)
-
-
-def _frame(ax: Any, k: int, margin: float) -> None:
-    if k == 3:
-        limits = np.array([ax.get_xlim(), ax.get_ylim(), ax.get_zlim()])
-        sides = np.ptp(limits, axis=1)
-        sides = np.maximum(sides, 0.4 * sides.max())
-        x, y, z = limits.mean(axis=1, keepdims=True) + sides[:, None] * (-0.5, 0.5)
-        ax.set(xlim=x, ylim=y, zlim=z)
-        ax.set_box_aspect(sides, zoom=0.86)
-        for axis, side in zip((ax.xaxis, ax.yaxis, ax.zaxis), sides, strict=True):
-            axis.set_pane_color("#f8f8f8")
-            axis.set_major_locator(
-                MaxNLocator(int(5 * side / sides.max()) + 2, steps=[1, 2, 5, 10])
-            )
-            axis.labelpad = 8
-        return
-    ax.margins(margin)
-    ax.autoscale()
-    if k == 1:
-        ax.set(ylim=(-1.2, 1.2), yticks=[])
-        ax.spines["left"].set_visible(False)
-        return
-    width, height = np.ptp([ax.get_xlim(), ax.get_ylim()], axis=1)
-    if width < 1e-25:  # matplotlib's own equal scale takes no length for less than 1e-30
-        ax.set_box_aspect(height / width)
-        return
-    # Axes that share their limits with others can only change their box.
-    shares = ax.get_shared_x_axes().get_siblings(ax) + ax.get_shared_y_axes().get_siblings(ax)
-    ax.set_aspect("equal", adjustable="box" if len(shares) > 2 else "datalim")

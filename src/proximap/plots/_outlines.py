@@ -10,7 +10,7 @@ from mpl_toolkits.mplot3d.art3d import Line3DCollection
 
 from proximap._runtime.errors import InputError
 from proximap._runtime.types import Array
-from proximap.plots._marks import Paint
+from proximap.plots._paint import Paint
 
 _CHI_SQUARE_95 = {1: 3.841458820694124, 2: 5.991464547107979, 3: 7.814727903251179}
 _TURN = np.linspace(0, 2 * np.pi, 97)[:, None]

@@ -8,9 +8,18 @@ from matplotlib.axes import Axes
 from proximap._analysis.ordination import as_map
 from proximap._data import summary
 from proximap._data.record import Map
-from proximap.plots._canvas import CHART_SIZE, FAINT, INK, add_legend, finish, key, new_axes
+from proximap.plots._canvas import (
+    CHART_SIZE,
+    FAINT,
+    INK,
+    add_legend,
+    finish,
+    key,
+    name_ticks,
+    needed,
+    new_axes,
+)
 from proximap.plots._classes import BLUE, FEW_COLORS, MOST_CLASSES, VERMILION, Column, classes_of
-from proximap.plots._diagnostics import name_ticks, needed
 from proximap.plots._labels import Labels
 from proximap.plots._layers import MOST_LABELS
 from proximap.plots._map import plot, shown_axes
@@ -63,7 +72,8 @@ def stability(result: Any, color: Any = None, **options: Any) -> Axes:
     `color` and the other options, `ax=` among them, are those of `px.plot`.
     """
     needed(getattr(result, "covariances", None), "expected px.bootstrap's or px.jackknife's result")
-    title = f"Stability {result.stability:.4f} over {len(result.replicates):,} replicates"
+    count = len(result.replicates)
+    title = f"{result.method} stability {result.stability:.4f} over {count:,} replicates"
     return plot(result.map, color, **{"regions": result, "title": title, **options})
 
 
