@@ -13,7 +13,6 @@ from proximap._data.labels import is_labelled, join
 from proximap._data.record import Map
 from proximap._runtime.errors import InputError, check_choice
 from proximap._runtime.types import Array
-from proximap.plots import _marks as marks
 from proximap.plots._canvas import INK, add_legend, finish, key, new_axes
 from proximap.plots._captions import axis_titles, fit_in_words, objects_name
 from proximap.plots._classes import BLUE, ColorAs, chosen_column, color_column, metadata_columns
@@ -27,6 +26,7 @@ from proximap.plots._layers import (
     layers_of,
     sample,
 )
+from proximap.plots._marks import draw_density, draw_layer, draw_marks, projected
 from proximap.plots._outlines import draw_outlines, group_outlines, region_outlines
 from proximap.plots._paint import add_color_bar, paint_of, shapes_and_keys
 from proximap.plots._text import shortened
@@ -106,7 +106,7 @@ def plot(
         "groups": group_outlines(coordinates, shown, paint, groups),
         "regions": region_outlines(coordinates, shown, paint, regions),
     }
-    points = marks.projected(coordinates, shown, spread=n > MOST_LABELS and not layers)
+    points = projected(coordinates, shown, spread=n > MOST_LABELS and not layers)
     if layers and color is None:
         keys.insert(0, key(objects_name(fit), BLUE))
     beside = bool(keys or layers or paint.scale)
@@ -118,19 +118,17 @@ def plot(
     notes = [quality, _GROUP_NOTES.get(groups or "", "")]
     placer = Labels(canvas, clearance=3.5 if size else 2.0 * (fit.alignment is not None))
     if dense:
-        marks.draw_density(canvas, points, paint, square_cells=len(shown) == 2)
+        draw_density(canvas, points, paint, square_cells=len(shown) == 2)
         notes.append("Deeper colour marks more objects")
     else:
         rows = sample(n, MOST_MARKS)
         weights = np.asarray(fit.point_stress)[rows] if size else None
-        marks.draw_marks(
-            canvas, points[rows], paint.palette[paint.codes[rows]], shapes[rows], weights
-        )
+        draw_marks(canvas, points[rows], paint.palette[paint.codes[rows]], shapes[rows], weights)
         placer.avoid_marks(points[rows])
         notes.append(f"A random sample of {len(rows):,} objects" * (len(rows) < n))
         notes.append("Larger marks fit worse" * bool(size))
     placer.add(points[named], [fit.labels[row] for row in named], INK)
-    keys += [marks.draw_layer(canvas, layer, shown, placer, labels is True) for layer in layers]
+    keys += [draw_layer(canvas, layer, shown, placer, labels is True) for layer in layers]
     for gid, (curves, colors) in outlines.items():
         draw_outlines(canvas, curves, colors, gid)
         if curves and gid == "regions" and len(shown) == 2:
