@@ -36,6 +36,15 @@ def test_a_table_whose_samples_are_columns(cli, refused, command):
     assert turned.rows[:4] == plain.rows[:4]  # further down, the notes name the file
 
 
+def test_new_samples_that_are_columns_like_the_fitted_ones(cli, refused):
+    counts = pd.read_csv("counts.csv", index_col=0)
+    counts[:12].T.to_csv("old.csv"), counts[12:].T.to_csv("new.csv")
+    cli("classical old.csv --transpose --save map.pxmap")
+    assert "fitted with --transpose" in refused("place map.pxmap new.csv")
+    placed = cli("place map.pxmap new.csv --transpose")
+    assert [row[0] for row in placed.rows[1:]] == ["s12", "s13", "s14"]
+
+
 def test_groups_of_a_map_are_not_those_of_a_test(refused):
     message = refused("metric counts.csv --metadata sites.csv --groups soil --plot a.png")
     assert "--color COLUMN --groups ellipse" in message

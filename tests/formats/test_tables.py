@@ -124,3 +124,19 @@ def test_mothur_counts_leave_out_their_bookkeeping(read):
 
 def test_true_and_false_are_presences(read):
     assert read(",x,y\na,True,False\nb,True,True\nc,False,True\n").values[0].tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("separator", ";| ")
+def test_a_decimal_comma_after_text_columns_is_no_separator(read, separator):
+    table = read("id;soil;use;pH\na;clay;hay;5,1\nb;sand;hay;6,3\n".replace(";", separator))
+    assert (table.labels, table.column("pH").tolist()) == (("a", "b"), [5.1, 6.3])
+    pairs = read("a;b;distance\nx;y;1,5\nx;z;3,25\ny;z;2\n".replace(";", separator))
+    assert pairs.to_numpy()[0].tolist() == [0, 1.5, 3.25]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Bird counts\nSite 1,5\nSite 2,7\nSite 3,4\n", "id,n,taxon\na,5,k;p\nb,7,k;q\nc,4,k;r\n"],
+)
+def test_other_separators_inside_cells_leave_commas_in_charge(read, text):
+    assert read(text).to_numpy().tolist() == [[5], [7], [4]]

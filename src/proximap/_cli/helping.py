@@ -21,7 +21,7 @@ def panels(parameters: list[Any]) -> dict[str, list[tuple[str, str]]]:
     for each in parameters:
         is_option = each.param_type_name == "option"
         heading = (getattr(each, "rich_help_panel", None) or _GENERAL) if is_option else "Arguments"
-        text = each.help + " Required." * (is_option and each.required)
+        text = (each.help or "") + " Required." * (is_option and each.required)
         found.setdefault(heading, []).append((_spelling(each), text))
     found[_GENERAL] = found.pop(_GENERAL, [])  # last, after what is particular to the command
     return {heading: rows for heading, rows in found.items() if rows}

@@ -87,6 +87,18 @@ class NewObjects(Reading):
         "dissimilarities to the fitted objects, one new object a row.",
     )
 
+    def placed_on(self, fit: Any) -> Any:
+        from proximap._formats.reading import SWAPPED
+
+        new = self.open(self.path, fit.settings.get("distance") and "features")
+        try:
+            return fit.place(new)
+        except InputError as error:
+            if self.transpose or not any(note.startswith(SWAPPED) for note in fit.notes):
+                raise
+            advice = "The map was fitted with --transpose, which this file may need too."
+            raise InputError(f"{error} {advice}") from error
+
 
 def _misfit_summary(placed: Any, fit: Any) -> str:
     import numpy as np
@@ -119,7 +131,7 @@ def place(
     """
     fit, tables = px.load(source.map), described.tables()
     pictures.check(fit, *tables)
-    placed = fit.place(source.open(source.path, fit.settings.get("distance") and "features"))
+    placed = source.placed_on(fit)
     output.write(placed, _misfit_summary(placed, fit))
     pictures.draw(fit, *tables, new=placed)
 

@@ -28,6 +28,16 @@ def split_rows(lines: Iterable[str], separator: str) -> list[Row]:
     ]
 
 
+def _commas_are_decimal(rows: list[Row], separator: str) -> bool:
+    """Whether the commas lie inside numbers when the lines are cut at this other separator."""
+    marked = [cell for row in rows for cell in row[:20] if "," in cell]
+    if separator != " ":
+        return 2 * sum(map(is_number, marked)) > len(marked)
+    # "Site 1,5" may be a label and a count, so spaces also need a header of three or more names.
+    headed = len(rows[0]) > 2 and "," not in "".join(rows[0]) and len(set(map(len, rows))) == 1
+    return bool(headed and marked and all(map(is_number, marked)))
+
+
 def choose_separator(request: Request) -> str:
     """The separator that cuts most lines, most evenly, into most numbers."""
     if request.opening and (declared := _DECLARED.fullmatch(request.opening[0])):
@@ -35,6 +45,7 @@ def choose_separator(request: Request) -> str:
     lines = [line for line in request.opening if not line.startswith("#")] or request.opening
     lines = [_QUOTED.sub(lambda cell: cell[0].replace("\t", " "), line) for line in lines]
     scores: dict[str, float] = {}
+    decimal_commas = False
     for separator in "\t;|, ":
         rows = split_rows((line[:_JUDGED_CHARACTERS] + "\n" for line in lines), separator)
         cut = [row for row in rows if len(row) > 1]
@@ -52,6 +63,11 @@ def choose_separator(request: Request) -> str:
             if len(line) < _JUDGED_CHARACTERS
         ]
         evenness = max(Counter(whole).values(), default=0) / len(rows)
+        if separator != "," and _commas_are_decimal(rows, separator):
+            decimal_commas = True
+            scores.pop(",", None)
+        if separator == "," and decimal_commas:
+            continue
         if separator != " " or share >= 0.5 or not scores:
             scores[separator] = share + evenness / 4 - 0.25 * (separator == " ")
     return max(scores, key=scores.__getitem__, default=",")

@@ -31,6 +31,8 @@ from proximap._formats.tables import TableKind
 from proximap._runtime.errors import InputError, check_choice, name_some
 from proximap._runtime.files import PathLike
 
+SWAPPED = "Rows and columns were swapped."
+
 
 class _Format(NamedTuple):
     name: str
@@ -107,7 +109,7 @@ def _transposed(data: Matrix | Table) -> Matrix | Table:
         columns=data.labels,
         text={},
         order=(),
-        notes=(*data.notes, f"Rows and columns were swapped.{left_out}"),
+        notes=(*data.notes, SWAPPED + left_out),
     )
 
 
