@@ -11,6 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
+_NOTICEABLE = 0.05  # seconds
+_SAME_FIT = 5e-4
+
 
 @dataclass
 class Row:
@@ -42,6 +45,34 @@ def timed(call, repeats=3, warm_up=True):
 def speed_up(job, ours, peer, peer_name, target, detail=""):
     times = f"{ours:.3g} s against {peer:.3g} s for {peer_name}"
     return Row(job, peer / ours, target, f"{times}; {detail}" if detail else times)
+
+
+def versus(job, ours, peers, misfit=None):
+    """Ours beside the fastest of `peers` that fits as well, or else beside the best-fitting one.
+
+    `misfit(result)` scores every result by one formula. A peer may be ahead if it takes under
+    50 ms or fits worse. A call that takes seconds runs once.
+    """
+
+    def measured(call):
+        seconds, result = timed(call, 1, warm_up=False)
+        if seconds < 3:
+            seconds = min(seconds, timed(call, 2 if seconds > 0.3 else 5, warm_up=False)[0])
+        return seconds, misfit(result) if misfit else 0.0
+
+    ours()
+    seconds, own = measured(ours)
+    if not peers:
+        return Row(f"{job}: seconds", seconds, np.inf, "no peer was run", at_most=True)
+    found = {name: measured(call) for name, call in peers.items()}
+    equal = [name for name, (_, fit) in found.items() if fit <= own * (1 + _SAME_FIT) + 1e-6]
+    name = min(equal or found, key=lambda name: found[name][0 if equal else 1])
+    theirs, fit = found[name]
+    detail = f"misfit {own:.5g} against {fit:.5g}" if misfit else ""
+    for other in found.keys() - {name}:
+        if found[other][0] < seconds:
+            detail += f"; {other} takes {found[other][0]:.3g} s at {found[other][1]:.5g}"
+    return speed_up(job, seconds, theirs, name, float(bool(equal) and theirs > _NOTICEABLE), detail)
 
 
 def extra_memory(call):

@@ -15,8 +15,9 @@ AREAS = (
     "estimators",
     "pictures",
     "wide",
+    "wide_analysis",
+    "commands",
     "cluster",
-    "start_up",
 )
 
 

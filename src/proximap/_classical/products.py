@@ -10,7 +10,7 @@ import numpy as np
 from proximap._runtime.kernels import inline, kernel
 from proximap._runtime.lanes import (
     DOUBLES,
-    aligned,
+    add_to,
     if_less,
     load,
     load_between,
@@ -20,6 +20,7 @@ from proximap._runtime.lanes import (
     store,
     width,
 )
+from proximap._runtime.padding import aligned
 from proximap._runtime.types import Array
 from proximap._sources.tiles import Tile
 
@@ -100,11 +101,7 @@ def _multiply(
                             gained += factors[row] * cell
                         store(column_totals, at, gained)
                 for row in range(_ROWS):
-                    store(
-                        row_totals,
-                        (top + row) * step,
-                        load(row_totals, (top + row) * step) + sums[row],
-                    )
+                    add_to(row_totals, (top + row) * step, sums[row])
             _cross(column_sums, first, panel, stop - panel, column_totals, True)
         _cross(row_sums, first, 0, by_row.shape[1], row_totals, True)
 

@@ -14,7 +14,8 @@ from proximap._measures.intrinsics import count_bits
 from proximap._measures.prepared import Rows
 from proximap._measures.terms import add_one, add_term, is_largest
 from proximap._runtime.kernels import inline, kernel
-from proximap._runtime.lanes import Lanes, aligned, load, splat, store, width
+from proximap._runtime.lanes import Lanes, load, splat, store, width
+from proximap._runtime.padding import aligned
 from proximap._runtime.types import Array
 
 

@@ -7,17 +7,16 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from proximap._classical.axes import Axes, Totals, Wanted, leading_axes, without_noise
-from proximap._classical.components import principal_components
+from proximap._classical.components import embedded_parts, principal_components
 from proximap._classical.corrections import corrected
 from proximap._classical.gower import Projection, coordinates_of
 from proximap._classical.operator import Centred
-from proximap._data.rows import is_sparse, plain_array, stack_rows
+from proximap._data.rows import plain_array, stack_rows
 from proximap._methods.common import complete, require_spread, sampled_pairs
 from proximap._placing import landmarks
 from proximap._placing.orientation import moved_rows, orientation
 from proximap._placing.placer import Frame, MapPlacer
 from proximap._placing.rules import ComponentRule, GowerRule, StressRule
-from proximap._runtime.pool import spans
 from proximap._runtime.types import Array
 from proximap._sources.intake import Input
 from proximap._stress.curve import Curve
@@ -82,17 +81,8 @@ def by_matrix(recipe: Recipe) -> Route:
 def _components(
     formula: ComponentRule, measure: Any, labels: Any, block: Any, first_row: int
 ) -> Array:
-    size = block.shape[0] if is_sparse(block) else max((1 << 16) // block.shape[1], 64)
-    return np.concatenate(
-        [
-            formula.place(
-                measure.embed(
-                    block[part], labels, range(first_row + part.start, first_row + part.stop)
-                )
-            )
-            for part in spans(block.shape[0], size)
-        ]
-    )
+    parts = embedded_parts(measure, labels, block, first_row)
+    return np.concatenate([formula.place(rows) for rows, _ in parts])
 
 
 def by_components(recipe: Recipe) -> Route:

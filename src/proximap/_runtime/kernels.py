@@ -20,7 +20,8 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "cont
 
 @cache
 def _last_change(folder: Path) -> int:
-    sources = [*folder.glob("*.py"), Path(__file__), Path(__file__).with_name("lanes.py")]
+    shared = map(Path(__file__).with_name, ["kernels.py", "lanes.py", "padding.py"])
+    sources = [*folder.glob("*.py"), *shared]
     return max(source.stat().st_mtime_ns for source in sources)
 
 

@@ -2,24 +2,22 @@
 
 Lanes take `+ - * /` with each other and with scalars, which are converted to the lanes' type.
 Loads and stores address a C-contiguous float array by flat position and check no bounds, so
-callers pad their rows to a multiple of `PADDING`.
+callers pad their rows to whole lanes (see `padding`).
 """
 
-import math
 import operator
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numpy as np
 from llvmlite import binding, ir
 from numba import extending, types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
+from proximap._runtime.kernels import inline
 from proximap._runtime.types import Array
 
-PADDING = 16
 AHEAD = 512  # cells between a prefetch and its use
 _REGISTER_BITS = 512 if binding.get_host_cpu_features().get("avx512f") else 256
 DOUBLES = _REGISTER_BITS // 64  # the lanes of a float64 value
@@ -28,27 +26,6 @@ _FLAGS = ("contract",)
 
 Emit = Callable[..., Any]
 intrinsic: Callable[[Emit], Emit] = extending.intrinsic
-
-
-def padded(count: int) -> int:
-    """The smallest multiple of `PADDING` that holds `count`."""
-    return -(-count // PADDING) * PADDING
-
-
-def aligned(shape: tuple[int, ...], dtype: Any, make: Callable[..., Array] = np.zeros) -> Array:
-    """A new array that starts on a cache line, so that no load of lanes straddles two."""
-    if math.prod(shape) < 4096:  # too short to repay the arithmetic
-        return make(shape, dtype)
-    room = make(math.prod(shape) * np.dtype(dtype).itemsize + 64, np.uint8)
-    return np.ndarray(shape, dtype, room, -room.ctypes.data % 64)
-
-
-def padded_copy(values: Array, dtype: Any = None, filler: float = 0.0) -> Array:
-    """A copy whose rows are filled up to whole lanes."""
-    count = values.shape[-1]
-    copy = aligned((*values.shape[:-1], padded(count)), dtype or values.dtype, np.empty)
-    copy[..., :count], copy[..., count:] = values, filler
-    return copy
 
 
 class Lanes(types.Type):  # type: ignore[misc]
@@ -220,6 +197,11 @@ def store(typing: Any, array: Any, position: Any, lanes: Any) -> Any:
         builder.store(value, builder.bitcast(address, stored.as_pointer()), align=1)
 
     return (types.void(array, position, lanes), lower) if _is_contiguous(array) else None
+
+
+@inline
+def add_to(array: Array, position: int, lanes: Any) -> None:
+    store(array, position, load(array, position) + lanes)
 
 
 @intrinsic

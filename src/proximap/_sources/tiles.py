@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from proximap._runtime.lanes import PADDING, padded_copy
 from proximap._runtime.memory import fits_in_memory
+from proximap._runtime.padding import PADDING, padded_copy
 from proximap._runtime.pool import run_blocks, spans
 from proximap._runtime.types import Array
 

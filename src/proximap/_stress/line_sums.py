@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from proximap._runtime.kernels import kernel
-from proximap._runtime.lanes import DOUBLES, aligned, registers, splat, sqrt, total
+from proximap._runtime.lanes import DOUBLES, add_to, registers, splat, sqrt, total
+from proximap._runtime.padding import aligned
 from proximap._runtime.types import Array
 from proximap._sources.tiles import Tile
 from proximap._stress.geometry import axes_of, hold, squares_to
 from proximap._stress.model import Weighting
-from proximap._stress.packing import add_to, read_lanes, row_begin
+from proximap._stress.packing import read_lanes, row_begin
 
 
 @kernel

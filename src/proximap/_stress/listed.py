@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from proximap._runtime.kernels import kernel
-from proximap._runtime.lanes import load, padded_copy, splat, store, total, width
+from proximap._runtime.lanes import load, splat, store, total, width
+from proximap._runtime.padding import padded_copy
 from proximap._runtime.types import Array
 from proximap._sources.source import Source
 from proximap._stress.cones import Basis, Cone

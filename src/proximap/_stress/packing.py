@@ -9,18 +9,16 @@ from proximap._runtime.kernels import inline, kernel
 from proximap._runtime.lanes import (
     AHEAD,
     DOUBLES,
-    PADDING,
-    aligned,
+    add_to,
     if_less,
-    load,
     load_between,
     maximum,
-    padded,
     prefetch,
     splat,
     store,
     total,
 )
+from proximap._runtime.padding import PADDING, aligned, padded
 from proximap._runtime.types import Array
 from proximap._sources.tiles import Tile, length
 from proximap._stress.bins import Bins, locate
@@ -65,11 +63,6 @@ def read_lanes(cells: Any, given: Any, scale: float, floor: Any, row: int, colum
     if floor is not None:
         weight *= floor / maximum(value, floor)
     return value, weight
-
-
-@inline
-def add_to(array: Array, position: int, lanes: Any) -> None:
-    store(array, position, load(array, position) + lanes)
 
 
 @kernel

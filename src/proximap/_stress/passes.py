@@ -7,7 +7,7 @@ import numpy as np
 from proximap._runtime.kernels import inline, kernel
 from proximap._runtime.lanes import (
     AHEAD,
-    aligned,
+    add_to,
     if_less,
     load,
     prefetch,
@@ -18,12 +18,13 @@ from proximap._runtime.lanes import (
     total,
     width,
 )
+from proximap._runtime.padding import aligned
 from proximap._runtime.types import Array
 from proximap._stress.bins import HEAVY, cell_of
 from proximap._stress.geometry import axes_of, gap_to, hold, squares_to
 from proximap._stress.losses import ABSENT, misfit
 from proximap._stress.model import Model
-from proximap._stress.packing import Packed, add_to, row_begin
+from proximap._stress.packing import Packed, row_begin
 
 # How a start's table of two rows gives the targets. `FACTOR`: δ as it is. `LINE`: an intercept and
 # a slope. `LEVELS`: each cell's target. `RANGES`: its lowest and highest. The second row begins

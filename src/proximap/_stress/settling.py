@@ -5,16 +5,8 @@ from typing import Any
 import numpy as np
 
 from proximap._runtime.kernels import kernel
-from proximap._runtime.lanes import (
-    if_less,
-    load,
-    padded,
-    padded_copy,
-    registers,
-    splat,
-    total,
-    width,
-)
+from proximap._runtime.lanes import if_less, load, registers, splat, total, width
+from proximap._runtime.padding import padded, padded_copy
 from proximap._runtime.types import Array
 from proximap._stress.geometry import axes_of, gap_to, hold, squares_to
 from proximap._stress.losses import ABSENT, misfit
