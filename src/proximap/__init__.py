@@ -14,10 +14,10 @@ if TYPE_CHECKING:
     from proximap._analysis.mantel import mantel as mantel
     from proximap._analysis.permanova import permanova as permanova
     from proximap._analysis.procrustes import align as align
+    from proximap._analysis.scores import feature_scores as feature_scores
     from proximap._analysis.stability import bootstrap as bootstrap
     from proximap._analysis.stability import jackknife as jackknife
     from proximap._analysis.stability import permuted_stress as permuted_stress
-    from proximap._analysis.variables import feature_scores as feature_scores
     from proximap._analysis.variables import fit_variables as fit_variables
     from proximap._data.matrix import Matrix as Matrix
     from proximap._data.record import Map as Map
@@ -53,8 +53,9 @@ _EXPORTS = {
     "_analysis.mantel": ["mantel"],
     "_analysis.permanova": ["permanova"],
     "_analysis.procrustes": ["align"],
+    "_analysis.scores": ["feature_scores"],
     "_analysis.stability": ["bootstrap", "jackknife", "permuted_stress"],
-    "_analysis.variables": ["feature_scores", "fit_variables"],
+    "_analysis.variables": ["fit_variables"],
     "_data.matrix": ["Matrix"],
     "_data.record": ["Map", "Placement"],
     "_data.table": ["Table"],

@@ -228,10 +228,10 @@ assert "numba" not in sys.modules
 
 @pytest.mark.parametrize("distance", ["cosine", "gower"])
 @pytest.mark.parametrize("kind", [np.array, list, tuple])
-def test_a_series_of_vectors_is_told_how_to_become_a_table(distance, kind):
+def test_a_column_of_vectors_is_told_how_to_become_a_table(distance, kind):
     rows = np.random.default_rng(0).normal(size=(4, 1200)).tolist()
     with pytest.raises(InputError, match=r"vector in each cell.*series\.tolist"):
-        fit_measure(as_table(pd.Series(map(kind, rows))), distance)
+        fit_measure(as_table(pd.Series(map(kind, rows)).to_frame()), distance)
 
 
 def test_intervals_and_declared_vectors_are_classes():

@@ -139,3 +139,14 @@ def test_another_unit_gets_a_warning(method):
     square = squareform(twins.bray_curtis(21))
     with pytest.warns(px.ProximapWarning, match="'0': far beyond"):
         method(square[:20, :20]).place(1000 * square[20:, :20])
+
+
+@pytest.mark.parametrize("kind", [np.array, list])
+def test_a_series_of_vectors_is_a_table_of_features(kind):
+    rows = np.random.default_rng(0).normal(size=(6, 6))  # square, and still not a matrix
+    series = pd.Series(map(kind, rows), index=list("abcdef"))
+    fit, expected = px.classical(series), px.classical(rows, distance="euclidean")
+    np.testing.assert_allclose(fit.to_frame().loc[list("abcdef")], expected.coordinates)
+    np.testing.assert_allclose(fit.transform(series[:2]), expected.coordinates[:2])
+    with pytest.raises(px.InputError, match="regular array"):
+        px.classical(pd.Series([[1.0, 2.0], [3.0], [4.0, 5.0]]))

@@ -1,11 +1,10 @@
 """The sums over all pairs that a permutation test repeats."""
 
-from typing import Any
-
 import numpy as np
 
 from proximap._runtime import lanes
 from proximap._runtime.kernels import kernel
+from proximap._runtime.padding import aligned, padded
 from proximap._runtime.pool import spans
 from proximap._runtime.types import Array
 
@@ -45,36 +44,18 @@ def _add_within(condensed: Array, codes: Array, shares: Array, sums: Array) -> N
         for part in range(2 * _PARTS):
             at = part % _PARTS * lanes.DOUBLES
             share = lanes.load(shares, i * _GROUPINGS + part * lanes.DOUBLES)
-            lanes.store(sums, at, lanes.load(sums, at) + inside[part] * share)
+            lanes.add_to(sums, at, inside[part] * share)
 
 
 def sums_within(condensed: Array, codes: Array, weights: Array) -> Array:
     """For each row of group `codes`, the sum over pairs in one group, times that group's weight."""
     sums, n = np.zeros(len(codes) + _GROUPINGS), codes.shape[1]
-    across, shares = lanes.aligned((2, lanes.padded(n), _GROUPINGS), np.float64)[:, :n]
+    across, shares = aligned((2, padded(n), _GROUPINGS), np.float64)[:, :n]
     for part in spans(len(codes), _GROUPINGS):
         batch = codes[part].T
         across[:, : batch.shape[1]], shares[:, : batch.shape[1]] = batch, weights[batch]
         _add_within(condensed, across, shares, sums[part.start :])
     return sums[: len(codes)]
-
-
-@lanes.intrinsic
-def _picked(typing: Any, values: Any, order: Any, position: Any) -> Any:
-    """Lanes of `values[order[position:]]` by plain loads: gather instructions are microcoded."""
-    result = lanes.Lanes(values.dtype)
-
-    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = context.make_array(values)(context, builder, arguments[0]).data
-        indices = context.make_array(order)(context, builder, arguments[1]).data
-        vector, word = context.get_constant_undef(result), arguments[2].type
-        for lane in map(word, range(result.count)):
-            index = builder.load(builder.gep(indices, [builder.add(arguments[2], lane)]))
-            value = builder.load(builder.gep(data, [builder.zext(index, word)]))
-            vector = builder.insert_element(vector, value, lane)
-        return vector
-
-    return result(values, order, position), lower
 
 
 @kernel
@@ -91,7 +72,7 @@ def _add_products(
             order, pairs = orders[at, i + 1 :], condensed[i * (2 * n - i - 1) // 2 :]
             whole, products = len(order) - len(order) % width, lanes.splat(row, 0.0)
             for j in range(0, whole, width):
-                products += _picked(row, order, j) * lanes.load(pairs, j)
+                products += lanes.picked(row, order, j) * lanes.load(pairs, j)
             total = lanes.total(products)
             for j in range(whole, len(order)):
                 total += row[order[j]] * pairs[j]

@@ -10,7 +10,6 @@ from proximap._analysis.algebra import NEGLIGIBLE, standardized
 from proximap._analysis.metadata import Grouping, columns_for, is_known, is_text
 from proximap._analysis.ordination import as_map
 from proximap._analysis.permutations import p_value, permuted
-from proximap._analysis.scores import feature_scores as feature_scores
 from proximap._analysis.tabular import Row, Tabular
 from proximap._data.labels import name_objects
 from proximap._data.summary import axis_names

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from proximap._data.coercion import numeric_array, objects_in_condensed
+from proximap._data.coercion import numeric_array
+from proximap._data.datasets import objects_in_condensed
 from proximap._data.labels import Positions, unique_labels
 from proximap._data.matrix import Matrix
 from proximap._data.table import Table

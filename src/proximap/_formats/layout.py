@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from proximap._data.coercion import objects_in_condensed
+from proximap._data.datasets import objects_in_condensed
 from proximap._data.labels import Positions
 from proximap._data.matrix import Matrix
 from proximap._data.table import Table

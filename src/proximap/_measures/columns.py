@@ -117,8 +117,8 @@ def refuse_vectors(table: Table, names: Iterable[str]) -> None:
     for name in names:
         if _VECTOR.match(next((cell for cell in table.text[name] if cell is not None), "")):
             raise InputError(
-                f"The column {name!r} of {table.origin} holds a vector in each cell. Give each "
-                "number a column of its own, as pd.DataFrame(series.tolist(), series.index) does."
+                f"The column {name!r} of {table.origin} holds a vector in each cell. Pass that "
+                "column alone, or spread it out with pd.DataFrame(series.tolist(), series.index)."
             )
 
 

@@ -31,8 +31,7 @@ from proximap._measures.columns import (
     refuse_vectors,
 )
 from proximap._measures.learning import Chain
-from proximap._measures.prepared import Rows as Rows
-from proximap._measures.prepared import packed_bits
+from proximap._measures.prepared import Rows, packed_bits
 from proximap._measures.recipes import Recipe, recipe_of
 from proximap._measures.steps import Step, apply_steps
 from proximap._runtime.errors import InputError, check_count

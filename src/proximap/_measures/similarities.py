@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from proximap._data.coercion import as_matrix
+from proximap._data.datasets import as_matrix
 from proximap._data.matrix import Matrix, PairList
 from proximap._measures.names import canonical
 from proximap._runtime.errors import InputError

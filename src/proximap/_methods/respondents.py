@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from proximap._data.coercion import as_matrix
+from proximap._data.datasets import as_matrix
 from proximap._data.labels import join, unique_labels
 from proximap._data.matrix import Matrix
 from proximap._runtime.errors import InputError

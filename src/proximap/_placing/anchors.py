@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from proximap._data.coercion import as_table, library_of
+from proximap._data.coercion import as_table, holds_vectors, library_of
 from proximap._data.labels import is_labelled, join
 from proximap._data.matrix import Matrix
 from proximap._data.rows import is_lazy, labels_at, plain_array
@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 
 
 def _new_table(new: Any) -> Table:
-    """A vector or a series is one new object."""
-    if library_of(new) == "pandas" and new.ndim == 1:
+    """A vector or a series of numbers is one new object."""
+    if library_of(new) == "pandas" and new.ndim == 1 and not holds_vectors(new):
         new = new.to_frame().T.infer_objects()
     elif isinstance(new, list | tuple | np.ndarray) and np.ndim(new[:1]) == 1:
         new = [new]

@@ -185,6 +185,24 @@ def load_between(typing: Any, array: Any, position: Any, low: Any, high: Any) ->
 
 
 @intrinsic
+def picked(typing: Any, values: Any, order: Any, position: Any) -> Any:
+    """Lanes of `values[order[position:]]` by plain loads: gather instructions are microcoded."""
+    result = Lanes(values.dtype)
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(values)(context, builder, arguments[0]).data
+        indices = context.make_array(order)(context, builder, arguments[1]).data
+        vector, word = context.get_constant_undef(result), arguments[2].type
+        for lane in map(word, range(result.count)):
+            index = builder.load(builder.gep(indices, [builder.add(arguments[2], lane)]))
+            value = builder.load(builder.gep(data, [builder.zext(index, word)]))
+            vector = builder.insert_element(vector, value, lane)
+        return vector
+
+    return result(values, order, position), lower
+
+
+@intrinsic
 def store(typing: Any, array: Any, position: Any, lanes: Any) -> Any:
     """Float64 lanes may go into a float32 array."""
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from proximap._data.lazy_rows import LazyLabels, LazyRows, spans_of
 from proximap._data.rows import is_sparse
-from proximap._measures.measure import Measure, Rows
+from proximap._measures.measure import Measure
+from proximap._measures.prepared import Rows
 from proximap._runtime.errors import InputError
 from proximap._runtime.parts import Parts
 from proximap._runtime.pool import spans

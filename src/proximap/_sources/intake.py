@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from proximap._data.coercion import as_dataset, as_table
+from proximap._data.coercion import as_table
+from proximap._data.datasets import as_dataset
 from proximap._data.matrix import Matrix
 from proximap._data.rows import is_lazy
 from proximap._data.table import Table

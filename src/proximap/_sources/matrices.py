@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from proximap._data.coercion import as_matrix
+from proximap._data.datasets import as_matrix
 from proximap._data.labels import join
 from proximap._data.matrix import Matrix, PairList, refuse_remote
 from proximap._data.rows import is_dask

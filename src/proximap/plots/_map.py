@@ -143,7 +143,7 @@ def plot(
     set_frame(canvas, len(shown), margin=0.1 if placer.texts else 0.04)
     titles = axis_titles(fit)
     names = [titles[axis] for axis in shown] + [""] * (len(shown) == 1)
-    heading = summary.title(fit) if title is None else title
+    heading = summary.title(fit) if title is None else str(title)
     return finish(canvas, heading, names, "\n".join(filter(None, notes)))
 
 
