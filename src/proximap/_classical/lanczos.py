@@ -39,14 +39,13 @@ def _remove(block: Array, overlaps: Array, rows: Array) -> None:
 
 
 class Krylov:
-    """A growing orthonormal basis (as rows), its image, and the operator's projection onto it."""
+    """A growing orthonormal basis (as rows), and the operator's projection onto it."""
 
-    def __init__(self, times: Product, null_vector: Array, start: Array) -> None:
+    def __init__(self, times: Product, null_vector: Array, start: Array, most_blocks: int) -> None:
         self.times, self.n = times, len(null_vector)
         self._generator = np.random.default_rng(1)
-        self._rows = np.empty((1 + (_RESTART_BLOCKS + 1) * len(start), self.n))
+        self._rows = np.empty((min(1 + most_blocks * len(start), self.n), self.n))
         self._rows[0] = null_vector  # the basis follows it
-        self._images = np.empty_like(self._rows)
         self.projection = np.empty((0, 0))
         self.size = 0
         self._next = start
@@ -54,10 +53,6 @@ class Krylov:
     @property
     def basis(self) -> Array:
         return self._rows[1 : 1 + self.size]
-
-    @property
-    def images(self) -> Array:
-        return self._images[: self.size]
 
     @property
     def exhausted(self) -> bool:
@@ -82,27 +77,39 @@ class Krylov:
         block[lost] = self._generator.standard_normal((int(lost.sum()), self.n))
         return block, float(squares[0])
 
-    def extend(self) -> None:
-        """Add one block, at the cost of one pass."""
+    def extend(self) -> Array:
+        """Add one block, at the cost of one pass. Returns its image."""
         block = self._orthonormal(self._next)
         old, new = self.size, self.size + len(block)
-        if new >= len(self._rows):
-            self._rows, self._images = (
-                np.concatenate([each, np.empty_like(each)]) for each in (self._rows, self._images)
-            )
-        self._rows[1 + old : 1 + new] = block
-        self._images[old:new] = self._next = self.times(block)
-        self.size = new
-        grown = np.zeros((new, new))
+        self._rows[1 + old : 1 + new], self.size = block, new
+        image, grown = self.times(block), np.zeros((new, new))
         grown[:old, :old] = self.projection
-        grown[old:] = _overlaps(self._next, self.basis)
-        recent = max(old - len(block), 0)  # all that the image overlaps, but for rounding
-        self._next -= grown[old:, recent:] @ self.basis[recent:]
+        grown[old:] = _overlaps(image, self.basis)
         self.projection = grown  # only its lower triangle is read
+        recent = max(old - len(block), 0)  # all that the image overlaps, but for rounding
+        self._next = image - grown[old:, recent:] @ self.basis[recent:]
+        return image
 
     def ritz(self) -> tuple[Array, Array]:
         """Ritz values from the largest down, and their vectors' coefficients as rows."""
         return descending_eigh(self.projection)
+
+
+class _Restarting(Krylov):
+    """It keeps the basis's images too, so that residuals are measured rather than estimated."""
+
+    def __init__(self, times: Product, null_vector: Array, start: Array) -> None:
+        super().__init__(times, null_vector, start, _RESTART_BLOCKS + 1)
+        self._images = np.empty_like(self._rows)
+
+    @property
+    def images(self) -> Array:
+        return self._images[: self.size]
+
+    def extend(self) -> Array:
+        image = super().extend()
+        self.images[-len(image) :] = image
+        return image
 
     def residuals(self, values: Array, coefficients: Array) -> Array:
         return np.asarray(
@@ -131,7 +138,7 @@ def top_eigenpairs(
     )
     if guess is not None:
         start[: len(guess)] = guess[: len(start)]
-    krylov = Krylov(times, null_vector, start)
+    krylov = _Restarting(times, null_vector, start)
     with progress_bar("Eigenvectors", None) as advance:
         for passes in range(1, _MOST_PASSES):
             krylov.extend()

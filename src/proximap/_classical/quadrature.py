@@ -44,7 +44,8 @@ def estimate_negative_mass(operator: Centred) -> NegativeMass:
     """Block Lanczos quadrature from random signs, until the estimate has settled."""
     n = operator.n
     probes = np.random.default_rng(0).choice([-1.0, 1.0], (min(_PROBES, n - 1), n))
-    krylov = Krylov(partial(operator.times, dtype=np.float32), operator.null_vector, probes)
+    times = partial(operator.times, dtype=np.float32)
+    krylov = Krylov(times, operator.null_vector, probes, _MOST_PASSES)
     history = []
     with progress_bar("Negative eigenvalues", None) as advance:
         for passes in range(1, _MOST_PASSES + 1):

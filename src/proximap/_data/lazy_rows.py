@@ -14,7 +14,7 @@ import numpy as np
 
 from proximap._data.labels import Positions, unique_labels
 from proximap._runtime.errors import InputError
-from proximap._runtime.parts import Parts, Work, unpacked
+from proximap._runtime.parts import Parcel, Parts, Work
 from proximap._runtime.pool import spans
 from proximap._runtime.types import Array
 
@@ -48,7 +48,7 @@ class _Travelling:
                 return _Marks, (len(value),)
 
         Pickler(stream := io.BytesIO()).dump(work)
-        self.packed, self._left = stream.getvalue(), left
+        self.packed, self._left = Parcel(stream.getvalue()), left
 
     @contextmanager
     def naming_rows(self) -> Iterator[None]:
@@ -59,12 +59,12 @@ class _Travelling:
             raise InputError(named) from None
 
 
-def _by_blocks(packed: bytes, part: Array, first_row: int) -> list[Any]:
-    work, blocks = unpacked(packed), spans(len(part), _BLOCK_CELLS // part.shape[1])
+def _by_blocks(packed: Parcel, part: Array, first_row: int) -> list[Any]:
+    work, blocks = packed.opened(), spans(len(part), _BLOCK_CELLS // part.shape[1])
     return [work(part[block], first_row + block.start) for block in blocks]
 
 
-def _stacked(packed: bytes, part: Array, first_row: int) -> Array:
+def _stacked(packed: Parcel, part: Array, first_row: int) -> Array:
     return np.concatenate(_by_blocks(packed, part, first_row), dtype=np.float64)
 
 

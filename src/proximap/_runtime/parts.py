@@ -14,6 +14,7 @@ from weakref import WeakSet
 
 import cloudpickle
 import dask
+import numpy as np
 from dask.base import get_scheduler
 from dask.optimization import cull
 from dask.sizeof import sizeof
@@ -28,7 +29,7 @@ Work = Callable[..., Any]
 Graph = dict[Any, Any]
 
 _WAVE = 1024  # parts whose results may wait in memory together
-_BUNDLE = 8  # kept parts that one task visits, since every task costs the scheduler a millisecond
+_BUNDLE = 64  # kept parts that one task visits, which share the vectors that it carries
 _importing = Lock()
 used_clients: WeakSet[Any] = WeakSet()
 
@@ -40,23 +41,36 @@ class Part(NamedTuple):
     number: int
 
 
-def unpacked(packed: bytes) -> Any:
-    with _importing:  # a fresh worker's threads would otherwise import the same modules at once
-        return pickle.loads(packed)
+class Parcel:
+    """A pickled value that Dask neither opens nor copies into its own pickles, nor hashes."""
+
+    def __init__(self, pickled: bytes) -> None:
+        self._pickled, self._token = np.frombuffer(pickled, np.uint8), uuid4().hex
+
+    @classmethod
+    def of(cls, value: Any) -> "Parcel":
+        return cls(cloudpickle.dumps(value))
+
+    def __dask_tokenize__(self) -> str:
+        return self._token
+
+    def opened(self) -> Any:
+        with _importing:  # a fresh worker's threads would otherwise import the same modules at once
+            return pickle.loads(self._pickled.data)
 
 
-def _call(work: bytes, arguments: bytes, *values: Any) -> Any:
+def _call(work: Parcel, arguments: Parcel, *values: Any) -> Any:
     with running(threads=1, progress=False):
-        result = unpacked(work)(*values, *unpacked(arguments))
+        result = work.opened()(*values, *arguments.opened())
     if is_dataclass(result):  # or Dask would not count its arrays against the worker's memory
         sizeof.register(type(result), lambda record: sizeof(vars(record)))
     return result
 
 
-def _call_on_each(work: bytes, arguments: bytes, *values: Any) -> list[Any]:
-    function = unpacked(work)
+def _call_on_each(work: Parcel, arguments: Parcel, *values: Any) -> list[Any]:
+    function = work.opened()
     with running(threads=1, progress=False):
-        calls = zip(values, unpacked(arguments), strict=True)
+        calls = zip(values, arguments.opened(), strict=True)
         return [function(value, *own) for value, own in calls]
 
 
@@ -70,10 +84,17 @@ def _keys(work: Work, count: int) -> list[Any]:
     return [(group, number) for number in range(count)]
 
 
-def _submit(client: Any, graph: Graph, keys: list[Any]) -> list[Any]:
+def _submit(client: Any, graph: Graph, keys: list[Any], **placing: Any) -> list[Any]:
     used_clients.add(client)
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1PB"}):
-        return list(client.get(graph, keys, sync=False))
+        return list(client.get(graph, keys, sync=False, **placing))
+
+
+def _gathered(client: Any, futures: list[Any]) -> list[Any]:
+    """Past the scheduler, where the workers are sure to be in reach."""
+    from distributed import LocalCluster
+
+    return list(client.gather(futures, direct=isinstance(client.cluster, LocalCluster) or None))
 
 
 def _computed(graph: Graph, keys: list[Any]) -> list[Any]:
@@ -91,6 +112,7 @@ class Parts:
     def __init__(self, graph: Graph, keys: list[Any], held: float = 0.0, kept: bool = False):
         self.graph, self.keys, self.held, self.kept = graph, keys, held, kept
         self._pins: list[Any] = []
+        self._latest: list[Any] = []
         self._merges = True
 
     @classmethod
@@ -113,12 +135,12 @@ class Parts:
     @classmethod
     def made(cls, make: Work, calls: Sequence[tuple[Any, ...]]) -> "Parts":
         """`make(*call)` for each call. Nothing runs yet."""
-        keys, work, graph = _keys(make, len(calls)), cloudpickle.dumps(make), Graph()
+        keys, work, graph = _keys(make, len(calls)), Parcel.of(make), Graph()
         parents: set[Parts] = set()
         for key, call in zip(keys, calls, strict=True):
             inputs = [each for each in call if isinstance(each, Part)]
             nodes = (part.parts._node(part.number) for part in inputs)
-            graph[key] = Task(key, _call, work, cloudpickle.dumps(call[len(inputs) :]), *nodes)
+            graph[key] = Task(key, _call, work, Parcel.of(call[len(inputs) :]), *nodes)
             parents.update(part.parts for part in inputs)
         for parent in parents:
             graph.update(parent.graph)
@@ -142,8 +164,30 @@ class Parts:
         self._merges = False
         return self
 
-    def kept_if_room(self, size: float) -> "Parts":
-        """These parts computed and held, if their `size` bytes fit with ease; else as they are."""
+    def _dealt_out(self, client: Any, costs: Sequence[float]) -> list[Any]:
+        """Futures of the parts. Each pass waits for the busiest worker, so the costs are evened."""
+        threads = {address: each["nthreads"] for address, each in workers_of(client).items()}
+        if not (costs and threads) or any(
+            isinstance(each, TaskRef) for each in self.graph.values()
+        ):
+            return _submit(client, self.graph, self.keys)  # parts stay where their inputs lie
+        loads, shares, futures = dict.fromkeys(threads, 0.0), defaultdict(list), Graph()
+        for cost, key in sorted(zip(costs, self.keys, strict=True), reverse=True):
+            address = min(loads, key=loads.__getitem__)
+            loads[address] += cost / threads[address]
+            shares[address].append(key)
+        for address, keys in shares.items():
+            graph, placing = cull(self.graph, keys)[0], {"allow_other_workers": True}
+            futures.update(
+                zip(keys, _submit(client, graph, keys, workers=[address], **placing), strict=True)
+            )
+        return [futures[key] for key in self.keys]
+
+    def kept_if_room(self, size: float, costs: Sequence[float] = ()) -> "Parts":
+        """These parts computed and held, if their `size` bytes fit with ease; else as they are.
+
+        `costs` are those of visiting each part, in any unit.
+        """
         client = current_client()
         if client is None:
             return self._kept_here(size) if fits_in_memory(2 * size) else self
@@ -151,7 +195,7 @@ class Parts:
             return self
         from distributed import as_completed
 
-        futures = _submit(client, self.graph, self.keys)
+        futures = self._dealt_out(client, costs)
         for future in as_completed(futures):
             if future.status in ("error", "cancelled"):
                 future.result()
@@ -170,7 +214,7 @@ class Parts:
             if client is None:
                 yield from _computed(graph, keys)
             else:
-                yield from client.gather(_submit(client, graph, keys))
+                yield from _gathered(client, _submit(client, graph, keys))
 
     def _bundles(self, client: Any, numbers: Sequence[int]) -> list[list[int]]:
         """Kept parts that lie on one worker go together, in as few tasks as keep it busy."""
@@ -197,7 +241,9 @@ class Parts:
             tasks = cull(self.graph | tasks, keys + pins)[0]
         futures = _submit(client, tasks, keys + pins)
         self._pins = futures[len(keys) :] or self._pins
-        return list(client.gather(futures[: len(keys)]))
+        # Letting go of them earlier is a message, after which Dask holds the next for 10 ms.
+        self._latest = futures
+        return _gathered(client, futures[: len(keys)])
 
     def _is_known_to(self, client: Any) -> bool:
         return self.kept or bool(self._pins and self._pins[0].client is client)
@@ -207,7 +253,7 @@ class Parts:
 
         The first visit to all parts leaves their graph on the scheduler, so later ones send none.
         """
-        client, numbers, packed = current_client(), list(arguments), cloudpickle.dumps(work)
+        client, numbers, packed = current_client(), list(arguments), Parcel.of(work)
         pin = client is not None and len(numbers) == len(self) and not self._is_known_to(client)
         for wave in spans(len(numbers), len(numbers) if pin else _WAVE):
             bundles = self._bundles(client, numbers[wave])
@@ -216,7 +262,7 @@ class Parts:
                     key,
                     _call_on_each,
                     packed,
-                    cloudpickle.dumps([arguments[number] for number in bundle]),
+                    Parcel.of([arguments[number] for number in bundle]),
                     *(TaskRef(self.keys[number]) for number in bundle),
                 )
                 for key, bundle in zip(_keys(work, len(bundles)), bundles, strict=True)
@@ -228,7 +274,6 @@ class Parts:
 
     def as_array(self, chunks: tuple[tuple[int, ...], ...], dtype: Any) -> Any:
         """The Dask array whose blocks are these parts, in C order."""
-        import numpy as np
         from dask.array import Array
 
         name = f"proximap-{uuid4().hex}"

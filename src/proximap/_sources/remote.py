@@ -87,7 +87,10 @@ class RemoteSource(Source):
         layout = self.layout()
         calls = [(self._block(*at), *spans) for at, spans in zip(self._places, layout, strict=True)]
         size = self.dtype.itemsize * sum(length(rows) * length(columns) for rows, columns in layout)
-        return RemoteTiles(self.n, layout, Parts.made(_tile, calls).kept_if_room(size))
+        pairs = [
+            length(rows) * length(columns) / (1 + (rows == columns)) for rows, columns in layout
+        ]
+        return RemoteTiles(self.n, layout, Parts.made(_tile, calls).kept_if_room(size, pairs))
 
     def _lookup(self, first: Array, second: Array) -> Array:
         starts = np.array([side.start for side in self.sides])
