@@ -112,7 +112,7 @@ def rows(n=30_000, feature_rows=10_000_000):
 
 def traffic(client, call):
     """The tasks that `call` runs, and the MB that it sends, gets back and moves between workers."""
-    sent, back, submit, gather = [], [], parts._submit, client.gather
+    sent, back, submit, gather = [], [], parts.submit, client.gather
 
     def submitting(client, graph, keys):
         sent.append(len(pickle.dumps(graph)))
@@ -130,7 +130,7 @@ def traffic(client, call):
         return np.array([sum(tasks.values()), sum(moved.values())])
 
     before = counters()
-    with patch.object(parts, "_submit", submitting), patch.object(client, "gather", gathering):
+    with patch.object(parts, "submit", submitting), patch.object(client, "gather", gathering):
         call()
     tasks, moved = counters() - before
     return (

@@ -99,6 +99,8 @@ def test_the_client_holds_neither_all_rows_nor_all_labels(client, monkeypatch, t
     )
 
     def arrays_in(value):
+        if isinstance(value, dict):
+            return arrays_in(list(value.values()))
         if isinstance(value, list | tuple):
             return [array for each in value for array in arrays_in(each)]
         return [np.asarray(value)]

@@ -150,8 +150,8 @@ def test_later_passes_send_vectors_and_no_graph(client, square, monkeypatch):
     monkeypatch.setattr(parts, "room_on_workers", lambda client: 0)
     tiles = take(da.from_array(square, 1600)).source.tiles
     first = list(tiles.each(lambda tile: float(tile.values.max())))
-    sent, submit = [], parts._submit
-    monkeypatch.setattr(parts, "_submit", lambda *call: sent.append(call[1]) or submit(*call))
+    sent, submit = [], parts.submit
+    monkeypatch.setattr(parts, "submit", lambda *call: sent.append(call[1]) or submit(*call))
     assert list(tiles.each(lambda tile: float(tile.values.max()))) == first
     assert max(first) == square.max()
     assert [len(graph) for graph in sent] == [3]  # a task for each tile, and none of the array's
@@ -172,10 +172,10 @@ def test_threads_do_not_multiply_in_a_worker(client, square):
 def test_a_killed_worker_changes_nothing(client, points, monkeypatch, room):
     monkeypatch.setattr(parts, "room_on_workers", lambda client: room)
     lazy = euclidean(points, 1100)
-    undisturbed, passes, run = px.metric(lazy), [], RemoteTiles.run
+    undisturbed, passes, run = px.metric(lazy), [], RemoteTiles.gather
     before = set(client.run(os.getpid).values())
 
-    def run_with_a_kill(tiles, work, arguments):
+    def run_with_a_kill(tiles, work, *arguments):
         passes.append(work)
         if len(passes) == 8:  # in the descent, and while the other worker is busy with its tiles
             victim = min(before)
@@ -185,13 +185,13 @@ def test_a_killed_worker_changes_nothing(client, points, monkeypatch, room):
                     os.kill(victim, signal.SIGKILL)
                 return work(*call)
 
-            yield from run(tiles, dying, arguments)
+            found = run(tiles, dying, *arguments)
             if victim in client.run(os.getpid).values():  # it happened to get no tile
                 os.kill(victim, signal.SIGKILL)
-        else:
-            yield from run(tiles, work, arguments)
+            return found
+        return run(tiles, work, *arguments)
 
-    monkeypatch.setattr(RemoteTiles, "run", run_with_a_kill)
+    monkeypatch.setattr(RemoteTiles, "gather", run_with_a_kill)
     disturbed = px.metric(lazy)
     assert len(passes) > 10
     assert min(before) not in client.run(os.getpid).values()

@@ -150,3 +150,10 @@ def test_a_series_of_vectors_is_a_table_of_features(kind):
     np.testing.assert_allclose(fit.transform(series[:2]), expected.coordinates[:2])
     with pytest.raises(px.InputError, match="regular array"):
         px.classical(pd.Series([[1.0, 2.0], [3.0], [4.0, 5.0]]))
+
+
+def test_a_landmark_map_places_a_row_alike_in_batches_of_any_size():
+    rows = np.random.default_rng(1).gamma(3, size=(5000, 5))
+    fit = px.metric(rows, landmarks=96, starts=1)
+    batches = [fit.transform(batch) for batch in np.split(rows, [1, 8, 50, 700, 3100])]
+    np.testing.assert_allclose(np.concatenate(batches), fit.transform(rows), atol=1e-12)

@@ -41,6 +41,8 @@ def _remove(block: Array, overlaps: Array, rows: Array) -> None:
 class Krylov:
     """A growing orthonormal basis (as rows), and the operator's projection onto it."""
 
+    banded = True  # each block is coupled to its neighbours alone
+
     def __init__(self, times: Product, null_vector: Array, start: Array, most_blocks: int) -> None:
         self.times, self.n = times, len(null_vector)
         self._generator = np.random.default_rng(1)
@@ -84,10 +86,11 @@ class Krylov:
         self._rows[1 + old : 1 + new], self.size = block, new
         image, grown = self.times(block), np.zeros((new, new))
         grown[:old, :old] = self.projection
-        grown[old:] = _overlaps(image, self.basis)
-        self.projection = grown  # only its lower triangle is read
         recent = max(old - len(block), 0)  # all that the image overlaps, but for rounding
-        self._next = image - grown[old:, recent:] @ self.basis[recent:]
+        first = recent if self.banded else 0
+        grown[old:, first:] = _overlaps(image, self.basis[first:])
+        self.projection, self._next = grown, image.copy()  # only the lower triangle is read
+        _remove(self._next, grown[old:, recent:], self.basis[recent:])
         return image
 
     def ritz(self) -> tuple[Array, Array]:
@@ -97,6 +100,8 @@ class Krylov:
 
 class _Restarting(Krylov):
     """It keeps the basis's images too, so that residuals are measured rather than estimated."""
+
+    banded = False
 
     def __init__(self, times: Product, null_vector: Array, start: Array) -> None:
         super().__init__(times, null_vector, start, _RESTART_BLOCKS + 1)

@@ -10,7 +10,6 @@ import numpy as np
 from proximap._runtime.kernels import inline, kernel
 from proximap._runtime.lanes import (
     DOUBLES,
-    add_to,
     if_less,
     load,
     load_between,
@@ -69,23 +68,16 @@ def _multiply(
 ) -> None:
     values, starts, breadth, on_diagonal = cells
     step, factors, sums = width(by_row), registers(by_row, _EACH_ROW), registers(by_row, _EACH_ROW)
-    row_factors, row_totals, column_factors, column_totals = (
-        by_rows[0],
-        by_rows[1],
-        by_columns[0],
-        by_columns[1],
-    )
+    row_factors, row_totals = by_rows[0], by_rows[1]
+    column_factors, column_totals = by_columns[0], by_columns[1]
     for first in range(0, len(by_row), step):
-        _cross(by_row, first, 0, by_row.shape[1], row_factors, False)
         for panel in range(0, breadth, _PANEL):
             stop = min(panel + _PANEL, breadth)
             _cross(by_column, first, panel, stop - panel, column_factors, False)
             for top in range(0, min(len(starts), stop) if on_diagonal else len(starts), _ROWS):
+                _cross(by_row, first, top, _ROWS, row_factors, False)
                 for row in range(_ROWS):
-                    factors[row], sums[row] = (
-                        load(row_factors, (top + row) * step),
-                        splat(by_row, 0),
-                    )
+                    factors[row], sums[row] = load(row_factors, row * step), splat(by_row, 0)
                 for left in range(max(top, panel) if on_diagonal else panel, stop, _RUN):
                     end = min(left + _RUN, stop)
                     _square_run(cells, top, left, end, polynomial, squares)
@@ -101,9 +93,9 @@ def _multiply(
                             gained += factors[row] * cell
                         store(column_totals, at, gained)
                 for row in range(_ROWS):
-                    add_to(row_totals, (top + row) * step, sums[row])
+                    store(row_totals, row * step, sums[row])
+                _cross(row_sums, first, top, _ROWS, row_totals, True)
             _cross(column_sums, first, panel, stop - panel, column_totals, True)
-        _cross(row_sums, first, 0, by_row.shape[1], row_totals, True)
 
 
 def multiply_tile(
@@ -115,11 +107,7 @@ def multiply_tile(
     """
     dtype, lanes = by_row.dtype, DOUBLES * 8 // by_row.itemsize
     sums = np.zeros(by_row.shape, dtype), np.zeros(by_column.shape, dtype)
-    shapes = (
-        (_ROWS * _RUN,),
-        (2, by_row.shape[1], lanes),
-        (2, min(_PANEL, by_column.shape[1]), lanes),
-    )
+    shapes = (_ROWS * _RUN,), (2, _ROWS, lanes), (2, min(_PANEL, by_column.shape[1]), lanes)
     squares, by_rows, by_columns = (aligned(shape, dtype) for shape in shapes)
     _multiply(tile.cells, polynomial, by_row, by_column, *sums, squares, by_rows, by_columns)
     return *sums, 0.0

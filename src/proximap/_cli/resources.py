@@ -43,7 +43,7 @@ class Cluster(Group):
         from proximap._runtime.cluster import connected
 
         with connected(self.scheduler, self.workers) as client:
-            from proximap._runtime.parts import used_clients
+            from proximap._runtime.tasks import used_clients
 
             yield
             if client not in used_clients:

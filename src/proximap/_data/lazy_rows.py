@@ -14,8 +14,9 @@ import numpy as np
 
 from proximap._data.labels import Positions, unique_labels
 from proximap._runtime.errors import InputError
-from proximap._runtime.parts import Parcel, Parts, Work
+from proximap._runtime.parts import Parts
 from proximap._runtime.pool import spans
+from proximap._runtime.tasks import Parcel, Work
 from proximap._runtime.types import Array
 
 _BLOCK_CELLS = 1 << 23

@@ -77,12 +77,13 @@ class StressRule:
         return float(np.sqrt(self.points.var(axis=1).sum()))
 
     @cached_property
-    def _trilateration(self) -> Projection:
+    def _trilateration(self) -> tuple[Array, Array]:
+        """Loadings, axes × anchors, on the squared distances; and the offset."""
         masses = np.ones(self.points.shape[1]) if self.masses is None else self.masses
         centre, roots = self.points @ masses / masses.sum(), np.sqrt(masses)
         about = self.points.T - centre
         loadings = -0.5 * np.linalg.pinv(about * roots[:, None], 1e-6).T * roots[:, None]
-        return Projection(loadings, centre - (about**2).sum(axis=1) @ loadings)
+        return np.ascontiguousarray(loadings.T), centre - (about**2).sum(axis=1) @ loadings
 
     def _settle(
         self, values: Array, targets: tuple[Array, Array], starts: Array, tolerance: float
@@ -108,7 +109,10 @@ class StressRule:
             means = squares.sum(axis=1) / (~gaps).sum(axis=1)
             squares = np.where(gaps, means[:, None], squares)
         beside = self.points.T[nearest] + 1e-4 * self._spread * np.cos(np.arange(len(self.points)))
-        starts = np.stack([self._trilateration.place(squares), beside], axis=1)
+        # Row by row, since a matrix product would round each row by the size of its batch.
+        loadings, offset = self._trilateration
+        solved = np.vecdot(squares[:, None], loadings.astype(squares.dtype)) + offset
+        starts = np.stack([solved, beside], axis=1)
         if values.dtype != np.float64:
             return starts
         directions = np.random.default_rng(0).standard_normal(

@@ -15,6 +15,12 @@ _CONNECT_SECONDS = 4
 _WORKER_SECONDS = 60
 _COMFORTABLE_SHARE = 0.5  # of a worker's limit; Dask begins to spill at 0.6
 _WORKER_BASE = 300 << 20  # the interpreter and its libraries
+_LEAN = {
+    "distributed.worker.profile.enabled": False,  # it feeds the dashboard
+    # Dask's own setting gives every freed array back at once, to be faulted in again by the next.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 64 << 20,
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 32 << 20,
+}
 
 
 def current_client() -> Any:
@@ -65,16 +71,18 @@ def _joined(distributed: Any, address: str, stack: ExitStack) -> Any:
 
 def local_cluster(workers: int, threads: int, **options: Any) -> Any:
     """Worker processes that listen on the loopback interface only."""
-    return import_extra("distributed", "dask").LocalCluster(
-        n_workers=workers,
-        threads_per_worker=threads,
-        host="127.0.0.1",
-        dashboard_address=None,
-        # Even without a dashboard the scheduler serves HTTP, by default on a fixed port.
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        silence_logs=logging.CRITICAL,
-        **options,
-    )
+    distributed = import_extra("distributed", "dask")
+    with import_extra("dask", "dask").config.set(_LEAN):
+        return distributed.LocalCluster(
+            n_workers=workers,
+            threads_per_worker=threads,
+            host="127.0.0.1",
+            dashboard_address=None,
+            # Even without a dashboard the scheduler serves HTTP, by default on a fixed port.
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            silence_logs=logging.CRITICAL,
+            **options,
+        )
 
 
 @contextmanager

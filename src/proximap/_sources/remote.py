@@ -15,11 +15,24 @@ from proximap._runtime.types import Array
 from proximap._sources import checks
 from proximap._sources.source import Source
 from proximap._sources.survey import Survey, first_unequal, survey_tile
-from proximap._sources.tiles import Layout, Tile, Tiles, Work, length, squares
+from proximap._sources.tiles import Layout, Tile, Tiles, Work, call_with_parts, length
 
+Sums = dict[int, Any]  # by the first object of each side
+
+_TOTALS = -1
 _MERGED_BYTES = 32 << 20
 _LEAST_SIDES = 8
 _WIDEST = 8192
+
+
+def _add(one: Sums, other: Sums) -> Sums:
+    return one | {key: one[key] + each if key in one else each for key, each in other.items()}
+
+
+def _sums_by_side(tile: Any, rows: slice, columns: slice, *call: Any) -> Sums:
+    by_row, by_column, totals = call_with_parts(tile, *call)
+    sums = {rows.start: by_row[..., : length(rows)], _TOTALS: totals}
+    return _add(sums, {columns.start: by_column[..., : length(columns)]})
 
 
 class RemoteTiles(Tiles):
@@ -28,6 +41,13 @@ class RemoteTiles(Tiles):
 
     def run(self, work: Work, arguments: Sequence[tuple[Any, ...]]) -> Iterator[Any]:
         return self.parts.visit(work, dict(enumerate(arguments)))
+
+    def gather(self, work: Work, vectors: Array, *shared: Any) -> tuple[Array, Any]:
+        calls = zip(self.layout, self._calls(work, vectors, *shared), strict=True)
+        arguments = dict(enumerate((*place, *call) for place, call in calls))
+        sums = self.parts.total(_sums_by_side, arguments, _add)
+        totals = sums.pop(_TOTALS)
+        return np.concatenate([sums[side] for side in sorted(sums)], -1, dtype=np.float64), totals
 
     def derive(self, make: Work, *shared: Any, size: float) -> Tiles:
         calls = [(self.parts[number], *shared) for number in range(len(self.layout))]
@@ -45,6 +65,11 @@ def _side_lengths(array: Any) -> tuple[int, ...]:
             count = 1 if chunk <= _WIDEST else -(-2 * chunk // _WIDEST)
             sides += [(chunk + extra) // count for extra in range(count)]
     return tuple(sides)
+
+
+def _z_order(place: Sequence[int]) -> int:
+    """The bits of row and column in turn. A run of tiles in this order touches few sides."""
+    return 2 * int(f"{place[0]:b}", 4) + int(f"{place[1]:b}", 4)
 
 
 def _tile(block: Any, rows: slice, columns: slice) -> Tile:
@@ -74,10 +99,12 @@ class RemoteSource(Source):
         self.precision = float(np.finfo(self.dtype).eps)
         grid = array.rechunk((lengths, lengths), method="tasks")
         self._blocks = Parts.of_collection(grid)
-        self._places = np.column_stack(np.triu_indices(len(lengths))).tolist()
+        self._places = sorted(np.column_stack(np.triu_indices(len(lengths))).tolist(), key=_z_order)
+        self._numbers = np.zeros((len(lengths), len(lengths)), np.intp)
+        self._numbers[tuple(np.transpose(self._places))] = range(len(self._places))
 
     def layout(self) -> Layout:
-        return squares(self.sides)
+        return [(self.sides[row], self.sides[column]) for row, column in self._places]
 
     def _block(self, row: int, column: int) -> Any:
         return self._blocks[row * len(self.sides) + column]
@@ -95,7 +122,7 @@ class RemoteSource(Source):
     def _lookup(self, first: Array, second: Array) -> Array:
         starts = np.array([side.start for side in self.sides])
         row, column = (np.searchsorted(starts, each, "right") - 1 for each in (first, second))
-        numbers = row * (2 * len(starts) - row - 1) // 2 + column
+        numbers = self._numbers[row, column]
         order = np.argsort(numbers, kind="stable")
         visited, begins = np.unique(numbers[order], return_index=True)
         rows, columns = (first - starts[row]).astype("i4"), (second - starts[column]).astype("i4")

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import combinations_with_replacement
 from math import frexp, ldexp
 
 import numpy as np
@@ -12,7 +13,7 @@ from proximap._runtime.memory import require_memory
 from proximap._runtime.pool import run_blocks, spans
 from proximap._runtime.types import Array
 from proximap._sources.survey import Survey, survey_tile
-from proximap._sources.tiles import Layout, Tile, Tiles, read_only, squares, strips
+from proximap._sources.tiles import Layout, Tile, Tiles, read_only, strips
 
 EXACT_UP_TO = 20_000  # rows of features whose pairs are all solved, unless the user chooses
 _BLOCK_SIDE = 1024
@@ -51,7 +52,7 @@ class Source(ABC):
         """The values of pairs with `first < second`."""
 
     def layout(self) -> Layout:
-        return squares(spans(self.n, _BLOCK_SIDE))
+        return list(combinations_with_replacement(spans(self.n, _BLOCK_SIDE), 2))
 
     def tile(self, rows: slice, columns: slice) -> Tile:
         objects = np.arange(self.n)

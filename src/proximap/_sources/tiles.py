@@ -76,17 +76,12 @@ def strips(n: int) -> Layout:
     return [(slice(start, stop), slice(start, n)) for start, stop in pairwise(edges)]
 
 
-def squares(sides: Sequence[slice]) -> Layout:
-    """The blocks on and above the diagonal of a grid."""
-    return [(rows, columns) for index, rows in enumerate(sides) for columns in sides[index:]]
-
-
 def even_sides(n: int, most: int) -> tuple[int, ...]:
     """As few lengths as cover n, all equal but the last, which is nearly so."""
     return tuple(map(length, spans(n, -(-n // -(-n // most)))))
 
 
-def _call_with_parts(tile: Any, work: Work, rows: Array, columns: Array, *shared: Any) -> Any:
+def call_with_parts(tile: Any, work: Work, rows: Array, columns: Array, *shared: Any) -> Any:
     by_column = padded_copy(columns)
     return work(tile, by_column if rows is columns else padded_copy(rows), by_column, *shared)
 
@@ -118,14 +113,17 @@ class Tiles:
         """`work(payload, *shared)` for each tile, in order."""
         return self.run(work, [shared] * len(self.layout))
 
-    def with_parts(self, work: Work, vectors: Array, *shared: Any) -> Iterator[Any]:
-        """`work(payload, row_part, column_part, *shared)`, the parts cut from `vectors[..., n]`."""
+    def _calls(self, work: Work, vectors: Array, *shared: Any) -> list[tuple[Any, ...]]:
         # One view for each span, so that tiles that travel together carry it once.
         views = {
             (span.start, span.stop): vectors[..., span] for place in self.layout for span in place
         }
         parts = ([views[span.start, span.stop] for span in place] for place in self.layout)
-        return self.run(_call_with_parts, [(work, *both, *shared) for both in parts])
+        return [(work, *both, *shared) for both in parts]
+
+    def with_parts(self, work: Work, vectors: Array, *shared: Any) -> Iterator[Any]:
+        """`work(payload, row_part, column_part, *shared)`, the parts cut from `vectors[..., n]`."""
+        return self.run(call_with_parts, self._calls(work, vectors, *shared))
 
     def gather(self, work: Work, vectors: Array, *shared: Any) -> tuple[Array, Any]:
         """Add up the (row sums, column sums, totals) that `work` gives under `with_parts`."""
