@@ -206,3 +206,37 @@ def test_threads_change_nothing_and_the_input_stays():
     assert_array_equal(one.coordinates, three.coordinates)
     assert_array_equal(one.explained, three.explained)
     assert_array_equal(condensed, before)
+
+
+def singular_axes(rows, k, masses=None):
+    roots = np.sqrt(np.ones(len(rows)) if masses is None else masses)[:, None]
+    centred = rows - np.average(rows, axis=0, weights=masses)
+    _, sizes, axes = np.linalg.svd(roots * centred, full_matrices=False)
+    return sizes**2, np.abs(centred @ axes[:k].T)
+
+
+@pytest.mark.parametrize("first_scale", [1, 1e4, 1e30])
+def test_large_float32_features_lose_no_axis(first_scale):
+    """Beside a huge first axis, float32 products could not resolve the second."""
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(4500, 500)) / np.arange(1, 501) ** 0.5
+    rows += min(first_scale, 1e4) * rng.normal(size=(4500, 1)) / 10
+    rows = (rows * max(first_scale / 1e4, 1)).astype(np.float32)
+    fit, (sizes, points) = px.classical(rows), singular_axes(rows.astype(float), 2)
+    np.testing.assert_allclose(fit.eigenvalues, sizes[:2], rtol=1e-6)
+    np.testing.assert_allclose(fit.explained, sizes[:2] / sizes.sum(), rtol=1e-6)
+    np.testing.assert_allclose(
+        abs(fit.coordinates) / points.max(0), points / points.max(0), atol=1e-4
+    )
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_crowded_sparse_rows_give_the_principal_axes(weighted):
+    rows = sparse.random_array((2500, 300), density=0.25, format="csr", rng=0)
+    masses = np.random.default_rng(0).uniform(0.5, 2, 2500) if weighted else None
+    sizes, points = singular_axes(rows.toarray(), 9, masses)
+    fit = px.classical(rows, 9, masses=masses)
+    np.testing.assert_allclose(fit.explained, sizes[:9] / sizes.sum(), rtol=1e-9)
+    np.testing.assert_allclose(np.abs(fit.coordinates), points, atol=1e-5)
+    whole = px.classical(rows, masses=masses, spectrum="full").spectrum
+    np.testing.assert_allclose(whole[:300], sizes, rtol=1e-9)

@@ -48,11 +48,11 @@ def plain_array(values: Any) -> Any:
     return getattr(values, "lazy", values)
 
 
-def row_spans(values: Any, cost: int = 0) -> list[slice]:
+def row_spans(values: Any, cost: int = 0, least: int = 16) -> list[slice]:
     """Blocks of about a million stored numbers, or as many units of a `cost` for each row."""
     n, width = values.shape
     per_row = max(values.nnz // max(n, 1) if is_sparse(values) else width, cost, 1)
-    return spans(n, min(max(_BLOCK_CELLS // per_row, 16), 1 << 16))
+    return spans(n, max(min(_BLOCK_CELLS // per_row, 1 << 16), least))
 
 
 def numbered_parts(block: Any, first_row: int, size: int) -> Iterator[tuple[Any, range]]:
@@ -62,14 +62,14 @@ def numbered_parts(block: Any, first_row: int, size: int) -> Iterator[tuple[Any,
         yield block if whole else block[part], range(first_row + part.start, first_row + part.stop)
 
 
-def map_rows(values: Any, work: Callable[[Any, int], R], cost: int = 0) -> list[R]:
-    """`work(block, first_row)` for consecutive blocks of rows, in order.
+def map_rows(values: Any, work: Callable[[Any, int], R], cost: int = 0, least: int = 16) -> list[R]:
+    """`work(block, first_row)` for consecutive blocks, in memory of `least` rows or more, in order.
 
     `work` may run in another process, so it returns its result and changes nothing else.
     """
     if hasattr(values, "map_rows"):
         return list(values.map_rows(work))
-    return run_blocks(lambda span: work(values[span], span.start), row_spans(values, cost))
+    return run_blocks(lambda span: work(values[span], span.start), row_spans(values, cost, least))
 
 
 def stack_rows(values: Any, work: Callable[[Any, int], Array], width: int, cost: int = 0) -> Any:

@@ -13,9 +13,12 @@ from proximap._runtime.types import Array
 
 
 def as_sparse(block: Any) -> Any:
-    """A float64 CSR copy with sorted columns and no stored zeros."""
+    """A float64 CSR array with sorted columns and no stored zeros."""
     from scipy.sparse import csr_array
 
+    tidy = isinstance(block, csr_array) and block.dtype == np.float64 and block.has_canonical_format
+    if tidy and block.data.all():
+        return block
     copy = csr_array(block.astype(np.float64))
     copy.sum_duplicates()
     copy.eliminate_zeros()

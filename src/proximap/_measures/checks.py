@@ -40,8 +40,14 @@ def _no_infinity(block: Any) -> Any:
     return block
 
 
+def _surely_finite(values: Array) -> bool:
+    if values.flags.forc and values.itemsize in (4, 8):  # one pass, at the speed of memory
+        return bool(np.isfinite(np.vdot(values.ravel("K"), values.ravel("K"))))
+    return all(map(np.isfinite, extremes(values)))
+
+
 def _finite(block: Any) -> Any:
-    if block.dtype.kind == "f" and not all(map(np.isfinite, extremes(block))):
+    if block.dtype.kind == "f" and not _surely_finite(cells(block)):
         message = (
             "There is a missing value (NaN) in {rows}, which {purpose} cannot use. Fill it in, or "
             "give distance='gower' (--distance gower), which allows gaps. "

@@ -21,6 +21,7 @@ from proximap._measures.cells import (
     row_means,
     with_cells,
 )
+from proximap._measures.checks import CHECKS
 from proximap._measures.choice import choose
 from proximap._measures.columns import (
     Category,
@@ -106,6 +107,10 @@ class Measure:
             "objects together."
         )
         return matched_counts(table, self.columns, refusal if tied_to_columns else None)
+
+    def unchecked(self) -> "Measure":
+        """The same measure, for rows that have passed its checks."""
+        return replace(self, steps=tuple(step for step in self.steps if step.name not in CHECKS))
 
     def embed(self, block: Any, labels: Sequence[str], rows: Any, dtype: Any = np.float64) -> Any:
         """Transformed rows in the fitted columns, for a `euclidean` or `root_euclidean` measure.

@@ -1,17 +1,16 @@
 """The three routes to a classical map. Each gives its axes, their unit and the record's fields."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from proximap._classical.axes import Axes, Totals, Wanted, leading_axes, without_noise
-from proximap._classical.components import embedded_parts, principal_components
+from proximap._classical.components import principal_components
 from proximap._classical.corrections import corrected
 from proximap._classical.gower import Projection, coordinates_of
 from proximap._classical.operator import Centred
-from proximap._data.rows import plain_array, stack_rows
+from proximap._data.rows import plain_array
 from proximap._methods.common import complete, require_spread, sampled_pairs
 from proximap._placing import landmarks
 from proximap._placing.orientation import moved_rows, orientation
@@ -78,23 +77,14 @@ def by_matrix(recipe: Recipe) -> Route:
     )
 
 
-def _components(
-    formula: ComponentRule, measure: Any, labels: Any, block: Any, first_row: int
-) -> Array:
-    parts = embedded_parts(measure, labels, block, first_row)
-    return np.concatenate([formula.place(rows) for rows, _ in parts])
-
-
 def by_components(recipe: Recipe) -> Route:
     taken, features = recipe.taken, recipe.taken.features
     assert features is not None
-    axes, centre, unit = principal_components(features, recipe.masses, recipe.wanted)
+    found = principal_components(features, recipe.masses, recipe.wanted, recipe.spectrum)
+    axes, unit = found.axes, found.rows.unit
     require_spread(axes.values[0])
-    k = len(axes.values)
-    formula = ComponentRule(centre, np.ascontiguousarray(axes.vectors.T * (axes.values > 0) / unit))
-    points = stack_rows(
-        features.values, partial(_components, formula, features.measure, taken.labels), k
-    )
+    points, k = found.points(features.values), len(axes.values)
+    formula = ComponentRule(found.rows.origin + found.mean * unit, found.loadings / unit)
     value_unit = unit * unit if recipe.correction == "sqrt" else unit
     if taken.n <= _EXACT_STRESS_UP_TO:
         value_unit = taken.source.unit

@@ -9,7 +9,7 @@ import numpy as np
 
 from proximap._data.matrix import Matrix, refuse_remote
 from proximap._data.record import Map
-from proximap._data.rows import is_lazy
+from proximap._data.rows import is_lazy, is_sparse
 from proximap._data.table import Table
 from proximap._placing import landmarks
 from proximap._runtime.errors import InputError, check_choice, check_count, warn
@@ -78,7 +78,8 @@ def landmark_count(
 def sampled_pairs(taken: Input, unit: float, seed: int) -> tuple[Pairs, Array, bool]:
     """Pairs to score a map on, the objects that they number, and whether they are a sample."""
     features = taken.features
-    width = 1 if features is None else features.cells_per_row
+    # A stored value of a sparse row costs about as much as four dense ones.
+    width = 1 if features is None else features.cells_per_row * 4 ** is_sparse(features.values)
     count = int(np.clip((1 << 20) // width, 1 << 13, 1 << 16))
     first, second = sample_pairs(taken.n, count, seed + 1)
     values = (

@@ -58,25 +58,29 @@ def _sign_by_label(points: Any, labels: Sequence[str], frame: Frame, axis: int) 
     return float(min(filter(None, found), default=(None, 1.0))[1])
 
 
+def _principal_frame(
+    points: Any, k: int, masses: Array | None, motions: str
+) -> tuple[Frame, Array]:
+    moments = np.sum(map_rows(points, partial(_moments, masses, k)), axis=0)
+    centre = moments[-1, :-1] / moments[-1, -1] * (motions != "turns")
+    scatter = moments[:-1, :-1] - moments[-1, -1] * np.outer(centre, centre)
+    sizes, turn = (np.diag(scatter), np.eye(k)) if motions == "axes" else np.linalg.eigh(scatter)
+    order = np.argsort(-sizes, kind="stable")
+    return Frame(turn[:, order], -centre @ turn[:, order]), sizes[order]
+
+
 def orientation(
     points: Any, k: int, labels: Sequence[str], masses: Array | None = None, motions: str = "all"
 ) -> tuple[Frame, Array]:
-    """The frame that orients the first k columns, and each resulting axis's sum of squares.
+    """The frame that orients the first k columns, and each moved axis's sum of squares.
 
     `motions` are those that leave the model unchanged: "all" centres and turns to principal axes,
     "turns" keeps the origin, "axes" only centres and reorders, and "signs" does none of these.
     Each also flips axes to a positive third moment.
     """
-    moments = np.sum(map_rows(points, partial(_moments, masses, k)), axis=0)
-    centre = moments[-1, :-1] / moments[-1, -1] * (motions in ("all", "axes"))
-    scatter = moments[:-1, :-1] - moments[-1, -1] * np.outer(centre, centre)
-    sizes, turn = np.diag(scatter), np.eye(k)
-    if motions in ("all", "turns"):
-        sizes, turn = np.linalg.eigh(scatter)
+    frame, sizes = Frame.scaling(1.0, k), np.empty(0)
     if motions != "signs":
-        order = np.argsort(-sizes, kind="stable")
-        sizes, turn = sizes[order], turn[:, order]
-    frame = Frame(turn, -centre @ turn)
+        frame, sizes = _principal_frame(points, k, masses, motions)
     skews, magnitudes = np.sum(map_rows(points, partial(_skews, masses, frame)), axis=0)
     signs = np.where(skews < 0, -1.0, 1.0)
     for axis in np.flatnonzero(np.abs(skews) <= _SYMMETRIC * magnitudes).tolist():
