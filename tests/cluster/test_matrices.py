@@ -82,7 +82,8 @@ def test_persisted_inputs_are_used_where_they_lie(client, square, frame):
 def test_missing_pairs_are_left_out(square):
     gappy = square.copy()
     gappy[5, 2000:2500] = gappy[2000:2500, 5] = np.nan
-    assert_same_map(px.metric(da.from_array(gappy, 1100)), px.metric(gappy))
+    # At the default stop one point is still moving, and magnifies this CPU's float32 rounding.
+    assert_same_map(px.metric(da.from_array(gappy, 1100), tol=1e-10), px.metric(gappy, tol=1e-10))
 
 
 def test_lookups_find_any_pair(square):
