@@ -69,7 +69,7 @@ def versus(job, ours, peers, misfit=None):
     name = min(equal or found, key=lambda name: found[name][0 if equal else 1])
     theirs, fit = found[name]
     detail = f"misfit {own:.5g} against {fit:.5g}" if misfit else ""
-    for other in found.keys() - {name}:
+    for other in found.keys() - {*equal} - {name}:
         if found[other][0] < seconds:
             detail += f"; {other} takes {found[other][0]:.3g} s at {found[other][1]:.5g}"
     return speed_up(job, seconds, theirs, name, float(bool(equal) and theirs > _NOTICEABLE), detail)

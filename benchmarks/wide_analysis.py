@@ -33,7 +33,8 @@ def distances(n):
         ("manhattan", "sparse", thin),
     ]
     for measure, form, table in jobs[1:3] if n > 3000 else jobs:
-        peers = {"scikit-learn": partial(pairwise_distances, table, metric=measure)}
+        other = table.copy() if n > 3000 else None  # OpenBLAS's threaded XXᵀ crashes at that size
+        peers = {"scikit-learn": partial(pairwise_distances, table, other, metric=measure)}
         if form != "sparse" and n <= 3000:
             peers["SciPy"] = partial(pdist, table, measure)
         yield versus(f"{measure}, n = {n:,}, {form}", partial(px.distances, table, measure), peers)
@@ -56,9 +57,8 @@ def tests(n):
             "scikit-bio": call
         }
 
-    for name, second in ("permanova", groups), ("mantel", other):
+    for name, second in [("permanova", groups), ("mantel", other)][: 1 + (n <= 3000)]:
         theirs = peers(getattr(skbio, name), second, "cython", "numba")
-        theirs = theirs if n <= 3000 or name == "permanova" else {}
         yield versus(f"{name}, {job}", partial(getattr(px, name), square, second, count), theirs)
     if n <= 3000:
         ours = partial(px.anosim, square, groups, count)
@@ -89,7 +89,8 @@ def maps(n, folder):
         f"ClassicalMDS.transform, n = {n:,}", partial(estimator.transform, table[n:]), peer
     )
     target = table[:n, :2]
-    ours, peer = partial(px.align, fit, target), partial(procrustes, target, fit.coordinates)
+    ours = partial(px.align, fit, target, permutations=0)  # SciPy has no test
+    peer = partial(procrustes, target, fit.coordinates)
     yield versus(f"align, n = {n:,}", ours, {"SciPy": peer})
 
     def saved():
