@@ -257,3 +257,11 @@ def test_few_known_pairs_stay_a_list(read):
         70_000,
         True,
     )
+
+
+@pytest.mark.parametrize("n", [3, 399, 400, 513])
+def test_a_condensed_vector_becomes_the_square_that_scipy_gives(n):
+    condensed = np.random.default_rng(n).random(n * (n - 1) // 2, np.float32)
+    condensed[1] = np.nan
+    found = px.Matrix("dissimilarity", condensed, list(map(str, range(n)))).to_numpy()
+    assert_array_equal(found, squareform(condensed, checks=False), strict=True)

@@ -5,7 +5,6 @@ from math import sqrt
 from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import squareform
 
 from proximap._analysis.algebra import average_ranks, standardized
 from proximap._analysis.pair_sums import concordance, permuted_products
@@ -13,6 +12,7 @@ from proximap._analysis.permutations import p_value
 from proximap._analysis.results import TestResult
 from proximap._analysis.study import Study, pairs_among, require_local
 from proximap._data.labels import join
+from proximap._data.matrix import square_of
 from proximap._runtime.errors import InputError, check_choice
 from proximap._runtime.pool import run_blocks, running, stop_if_abandoned, thread_count
 from proximap._runtime.types import Array
@@ -28,14 +28,14 @@ _ALTERNATIVES: dict[str, Callable[[Array], Array]] = {
 
 def _pearson(study: Study, pairs: list[Array]) -> Array:
     moving, fixed = run_blocks(lambda values: standardized(values)[0], pairs)
-    square = squareform(moving, checks=False)
+    square = square_of(moving, study.source.n)
     return study.permuted(lambda orders: permuted_products(square, fixed, orders))
 
 
 def _kendall(study: Study, pairs: list[Array]) -> Array:
     """Tau-b. The pairs are sorted once by the fixed values, and the moving ranks are counted."""
     _, ranks, moving_ties = np.unique(pairs[0], return_inverse=True, return_counts=True)
-    square, by_fixed = squareform(ranks + 1, checks=False), np.argsort(pairs[1])
+    square, by_fixed = square_of(ranks + 1, study.source.n), np.argsort(pairs[1])
     first, second = (ends[by_fixed] for ends in np.triu_indices(len(square), 1))
     fixed_ties = np.unique(pairs[1], return_counts=True)[1]
     run_ends = np.cumsum(fixed_ties)

@@ -8,7 +8,7 @@ import numpy as np
 
 from proximap._analysis.metadata import Grouping, columns_for, grouping_from
 from proximap._analysis.permutations import p_value, permuted
-from proximap._data.matrix import refuse_remote
+from proximap._data.matrix import refuse_remote, square_of
 from proximap._runtime.errors import InputError, check_count
 from proximap._runtime.memory import require_memory
 from proximap._runtime.types import Array
@@ -73,9 +73,7 @@ class Study:
 
     def halved_squares(self) -> Array:
         """The square matrix of −½ `pairs`², which centring turns into inner products."""
-        from scipy.spatial.distance import squareform
-
-        return np.asarray(squareform(-0.5 * self.pairs(None) ** 2, checks=False))
+        return square_of(-0.5 * self.pairs(None) ** 2, self.source.n)
 
     def in_units(self, squares: Any) -> Any:
         """A sum of squares of `pairs`, in the input's own units."""

@@ -1,5 +1,6 @@
 """The command line. Nothing here imports NumPy or anything heavier until a command runs."""
 
+import gc
 import os
 import signal
 import sys
@@ -102,6 +103,7 @@ def main() -> None:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, stop)
     sys.unraisablehook = unraisable
+    gc.set_threshold(100_000)  # imports make that many objects, and no garbage
     status = _INTERRUPTED
     try:
         status = run(sys.argv[1:])
@@ -111,4 +113,5 @@ def main() -> None:
     if status:  # what is still buffered may be what failed, or block on a full pipe
         with suppress(OSError):
             drop_output(sys.stdout)
+    gc.freeze()  # or the exit would search them all once more
     sys.exit(stopped[0] if stopped else status)

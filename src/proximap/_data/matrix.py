@@ -10,6 +10,7 @@ from proximap._data.labels import Positions, unique_labels
 from proximap._data.rows import is_dask
 from proximap._runtime.errors import InputError
 from proximap._runtime.memory import require_memory
+from proximap._runtime.pool import run_blocks, spans
 from proximap._runtime.types import Array
 
 GATHERED_UP_TO = 3000  # objects of a Dask matrix: up to here the solvers do better with all pairs
@@ -21,6 +22,23 @@ def refuse_remote(n: int, job: str, remedy: str = "") -> NoReturn:
         f"Dask or Zarr blocks. {remedy or 'Classical and ratio scaling work there.'} If the matrix "
         "fits in memory, pass it as a NumPy array (.to_numpy() or .compute()) or an .npy file."
     )
+
+
+def square_of(condensed: Array, n: int) -> Array:
+    """SciPy's `squareform`, threaded, and without an import that would outlast a small fit."""
+    square = np.empty((n, n), condensed.dtype)
+
+    def fill(rows: slice) -> None:
+        end = rows.start * (2 * n - rows.start - 1) // 2
+        square[rows, rows] = 0
+        for row in range(rows.start, rows.stop):
+            start, end = end, end + n - 1 - row
+            square[row, row + 1 :] = condensed[start:end]
+        square[rows, rows] += square[rows, rows].T
+        square[rows.stop :, rows] = square[rows, rows.stop :].T
+
+    run_blocks(fill, spans(n, n if n < 400 else 64))
+    return square
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,9 +111,7 @@ class Matrix:
         if is_dask(values):
             return np.asarray(values)
         if not isinstance(values, PairList):
-            from scipy.spatial.distance import squareform
-
-            return np.asarray(squareform(values, checks=False))
+            return square_of(values, n)
         square = np.full((n, n), np.nan)
         square[values.first, values.second] = square[values.second, values.first] = values.values
         if self.kind == "dissimilarity":

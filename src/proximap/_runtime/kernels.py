@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 from proximap._runtime.progress import notice
 
@@ -34,8 +35,10 @@ class _ForgivingCache(FunctionCache):  # type: ignore[misc]
         return *super()._index_key(signature, codegen), _last_change(folder)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba's own method first imports all that compiling needs: a third of a second.
+        rtsys.initialize(context)
         try:
-            found = super().load_overload(signature, context)
+            found = self._load_overload(signature, context)
         except Exception:
             with suppress(OSError):
                 self.flush()

@@ -8,7 +8,7 @@ from math import frexp, ldexp
 
 import numpy as np
 
-from proximap._data.matrix import PairList
+from proximap._data.matrix import PairList, square_of
 from proximap._runtime.memory import require_memory
 from proximap._runtime.pool import run_blocks, spans
 from proximap._runtime.types import Array
@@ -111,10 +111,8 @@ class Source(ABC):
         return vector
 
     def square(self) -> Array:
-        from scipy.spatial.distance import squareform
-
         require_memory(12 * self.n**2, f"A square matrix of {self.n:,} objects", "Use fewer.")
-        return np.asarray(squareform(self.condensed(), checks=False))
+        return square_of(self.condensed(), self.n)
 
 
 def _itself(tile: Tile) -> Tile:
