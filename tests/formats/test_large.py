@@ -14,7 +14,7 @@ from scipy.spatial.distance import pdist, squareform
 
 import proximap as px
 from proximap._data.rows import map_rows
-from proximap._formats import columnar, parquet, parquet_rows
+from proximap._formats import columnar, parquet, parquet_rows, wide_rows
 
 POINTS = np.random.default_rng(0).normal(size=(9000, 40))
 SQUARE = squareform(pdist(POINTS[:260]))
@@ -25,9 +25,13 @@ LOWER = "".join(
 )
 
 
-@pytest.fixture
-def typed_only(monkeypatch):
+@pytest.fixture(params=["narrow", "wide"])
+def typed_only(monkeypatch, request):
     monkeypatch.delattr(columnar, "all_rows")
+    if request.param == "wide":
+        monkeypatch.setattr(columnar, "_WIDE_COLUMNS", 2)
+        monkeypatch.setattr(wide_rows, "_PIECE_BYTES", 50_000)
+        monkeypatch.setattr("proximap._formats.request._CHUNK_BYTES", 100_000)
 
 
 @pytest.mark.parametrize(
@@ -50,6 +54,28 @@ def test_matrices(read, typed_only, text):
     matrix = read(text())
     assert list(matrix.labels) == NAMES
     assert_array_equal(matrix.to_numpy(), SQUARE)
+
+
+@pytest.mark.parametrize(
+    "labels", [None, [f"{i:05}" for i in range(1100)], [f'Zürich "{i}"' for i in range(1100)]]
+)
+def test_a_wide_matrix_is_read_by_rows(read, monkeypatch, labels):
+    monkeypatch.delattr(columnar, "_by_columns")
+    square = squareform(pdist(POINTS[:1100]))
+    square[500, 700] = square[700, 500] = square[-1, 600] = square[600, -1] = np.nan
+    frame = pd.DataFrame(square, labels, labels)
+    matrix = read(frame.to_csv(header=bool(labels), index=bool(labels)).rstrip())
+    assert_array_equal(matrix.to_numpy(), square)
+    assert labels is None or list(matrix.labels) == labels
+
+
+def test_a_short_line_and_a_long_one_do_not_cancel(read, monkeypatch):
+    monkeypatch.setattr(columnar, "_WIDE_COLUMNS", 2)
+    lines = pd.DataFrame(POINTS).add_prefix("x").to_csv(index=False).split("\n")
+    lines[100], _, moved = lines[100].rpartition(",")
+    lines[101] = f"{moved},{lines[101]}"
+    with pytest.raises(px.InputError, match=r"row 10[12] has"):
+        read("\n".join(lines))
 
 
 def test_a_bare_triangle(read, typed_only):

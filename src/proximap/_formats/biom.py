@@ -53,7 +53,7 @@ def read_json(request: Request) -> Table:
     from scipy.sparse import coo_array
 
     require_room(8 * len(request.utf8), request.name)
-    document = json.loads(request.utf8)
+    document = json.loads(request.text)
     if not {"rows", "columns", "data", "matrix_type"} <= document.keys():
         raise InputError(f"{request.name} is JSON, but not a BIOM table. Save the data as CSV.")
     features, samples = ([each["id"] for each in document[axis]] for axis in ("rows", "columns"))

@@ -34,6 +34,14 @@ def clean(cell: str) -> str:
     return cell.strip("\0").strip()
 
 
+def all_clean(cells: list[str]) -> list[str]:
+    """`clean` for many cells, which mostly need nothing."""
+    joined = f"|{'|'.join(cells)}|"
+    if joined.isascii() and joined.isprintable() and "| " not in joined and " |" not in joined:
+        return cells
+    return list(map(clean, cells))
+
+
 def number(cell: str, thousands: str = ",") -> float | None:
     """The value of a cell: NaN for a gap, `None` for a word.
 

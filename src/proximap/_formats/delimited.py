@@ -7,13 +7,12 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import pairwise
 
-from proximap._formats.cells import clean, is_number, is_word
+from proximap._formats.cells import all_clean, is_number, is_word
 from proximap._formats.header import Row
 from proximap._formats.request import Request
 from proximap._runtime.errors import InputError
 
 _QUOTED = re.compile(r'(?<![^,;|])"(?:[^"]|"")*"(?![^,;|])')
-_ALREADY_CLEAN = re.compile("[!-~]*")
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t ]*', re.I)
 _JUDGED_CHARACTERS = 1000
 
@@ -23,9 +22,7 @@ def split_rows(lines: Iterable[str], separator: str) -> list[Row]:
     if separator == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    return [
-        row if _ALREADY_CLEAN.fullmatch("".join(row)) else list(map(clean, row)) for row in rows
-    ]
+    return list(map(all_clean, rows))
 
 
 def _commas_are_decimal(rows: list[Row], separator: str) -> bool:
@@ -95,7 +92,7 @@ def _join_spaced_labels(rows: list[Row]) -> None:
 
 def all_rows(request: Request, separator: str) -> list[Row]:
     rows = split_rows(io.StringIO(request.text), separator)
-    if request.utf8.count(b'"') % 2 and any("\n" in cell for cell in rows[-1]):
+    if request.utf8[:].count(b'"') % 2 and any("\n" in cell for cell in rows[-1]):
         raise InputError(f"In {request.name}, a quote opens in row {len(rows)} and never closes.")
     if separator == " ":
         _join_spaced_labels(rows)

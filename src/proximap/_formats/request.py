@@ -3,8 +3,11 @@
 import io
 from dataclasses import dataclass, field
 from functools import cached_property
+from mmap import ACCESS_COPY, mmap
 from pathlib import Path
 from typing import IO
+
+import numpy as np
 
 from proximap._runtime.errors import InputError
 from proximap._runtime.memory import require_memory
@@ -15,6 +18,7 @@ TABLE_KINDS = ("features", "metadata", "ordination")
 _HEAD_BYTES = 1 << 16
 _CHUNK_BYTES = 1 << 24
 _WORKING_COPIES = 3  # the bytes, their parsed columns and the array
+_LAST_ASCII = 127
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
@@ -62,15 +66,19 @@ class Request:
             return stream.read(8)
 
     @cached_property
-    def utf8(self) -> bytes:
+    def utf8(self) -> bytes | mmap:
         """The whole file in UTF-8, with plain line ends and no byte-order mark."""
         with self.open() as stream:
-            require_room(stream.seek(0, io.SEEK_END), self.name)
+            size = stream.seek(0, io.SEEK_END)
+            require_room(size, self.name)
             stream.seek(0)
-            data = stream.read()
-        if self.encoding or not data.isascii():
-            data = self._decode(data).removeprefix("\ufeff").encode()
-        return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+            mapped = self.content is None and size > _CHUNK_BYTES
+            data = mmap(stream.fileno(), 0, access=ACCESS_COPY) if mapped else stream.read()
+        if self.encoding or np.frombuffer(data, np.uint8).max(initial=0) > _LAST_ASCII:
+            data = self._decode(data[:]).removeprefix("\ufeff").encode()
+        if data.find(b"\r") < 0:
+            return data
+        return data[:].replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
     def _decode(self, data: bytes) -> str:
         from charset_normalizer import from_bytes
@@ -90,7 +98,7 @@ class Request:
 
     @property
     def text(self) -> str:
-        return self.utf8.decode()
+        return str(self.utf8, "utf-8")
 
     @cached_property
     def opening(self) -> list[str]:
