@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import is_dataclass
 from functools import partial, reduce
+from time import monotonic
 from typing import Any, NamedTuple
 from uuid import uuid4
 
@@ -29,6 +30,7 @@ from proximap._runtime.tasks import (
 Results = Iterable[tuple[int, Any]]  # by number
 
 _WAVE = 1024  # parts whose results may wait in memory together
+_FRESH_SECONDS = 1.0
 
 
 class Part(NamedTuple):
@@ -81,6 +83,7 @@ class Parts:
         self.graph, self.keys, self.held, self.kept = graph, keys, held, kept
         self._pins: list[Any] = []
         self._latest: list[Any] = []
+        self._bundled: tuple[float, list[int], list[list[int]]] = 0.0, [], []
         self._merges = True
 
     @classmethod
@@ -186,6 +189,14 @@ class Parts:
     def _is_known_to(self, client: Any) -> bool:
         return self.kept or bool(self._pins and self._pins[0].client is client)
 
+    def _bundles(self, client: Any, numbers: list[int]) -> list[list[int]]:
+        """Asking where parts lie is a twentieth of a short pass, so a fresh answer is reused."""
+        asked, earlier, runs = self._bundled
+        if numbers != earlier or monotonic() - asked > _FRESH_SECONDS:
+            runs = bundles(client, {at: self.graph[self.keys[at]] for at in numbers})
+            self._bundled = monotonic(), numbers, runs
+        return runs
+
     def _waves(
         self, work: Work, arguments: dict[int, tuple[Any, ...]], collect: Callable[[Results], Any]
     ) -> Iterator[tuple[list[int], Results]]:
@@ -198,7 +209,7 @@ class Parts:
         for wave in spans(len(numbers), len(numbers) if pin else _WAVE):
             runs = [[number] for number in numbers[wave]]
             if client is not None and self.kept:
-                runs = bundles(client, {at: self.graph[self.keys[at]] for at in numbers[wave]})
+                runs = self._bundles(client, numbers[wave])
             tasks = {}
             for key, run in zip(new_keys(work, len(runs)), runs, strict=True):
                 own = Parcel.of({number: arguments[number] for number in run})
