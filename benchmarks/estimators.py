@@ -28,8 +28,13 @@ def rows(exact=3000, large=60_000):
     for name, (estimator, function) in methods.items():
         for metric, data in inputs.items():
             distance = None if metric == "precomputed" else metric
-            plain, _ = timed(partial(function, data, distance=distance))
-            ours, _ = timed(partial(estimator(metric=metric).fit, data))
+            calls = (
+                partial(function, data, distance=distance),
+                partial(estimator(metric=metric).fit, data),
+            )
+            # In turn, so that a slow spell of the machine falls on both.
+            turns = [[timed(call, 1, warm_up=False)[0] for call in calls] for _ in range(10)]
+            plain, ours = np.min(turns, axis=0)
             job = f"{name}, {metric}, n = {len(data):,}: time over the plain function's"
             yield Row(job, ours / plain, 1.1, f"{ours:.3g} s against {plain:.3g} s", at_most=True)
     for n in 20, 100:  # where the few extra starts weigh most

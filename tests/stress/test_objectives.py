@@ -98,6 +98,29 @@ def test_large_scores_are_exact(scaling, rule, ties, weighted, monkeypatch):
     assert found == pytest.approx(twins.stress(values, points, scaling, rule, weights), rel=1e-9)
 
 
+@pytest.mark.parametrize("rule", ["primary", "secondary"])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_heavy_ties_among_distinct_values(rule, weighted, monkeypatch):
+    monkeypatch.setattr(sorted_passes, "_LEAST_ROUND_PAIRS", 60_000)
+    values, points, weights = problem(760, 2, weighted=weighted)
+    draws = np.random.default_rng(0).random(len(values))
+    for tie, start in (0.0, 0.0), (0.9, 0.1), (1.0, 0.2), (2.5, 0.3):
+        values[(draws > start) & (draws < start + 0.03)] = tie
+    values = values.clip(max=3.5)
+    found = px.stress(values, points, "ordinal", ties=rule, weights=weights)
+    assert found == pytest.approx(twins.stress(values, points, "ordinal", rule, weights), rel=1e-9)
+
+
+def test_heavy_secondary_ties_are_not_sorted_nor_lost_to_rounding(monkeypatch):
+    monkeypatch.delattr(sorted_passes, "pooled_chunk")
+    rng = np.random.default_rng(0)
+    points = rng.random((5, 2)).repeat(152, axis=0)
+    values, points = pdist(points) ** 2, points + 1e-7 * rng.normal(size=points.shape)
+    assert px.stress(values, points, "ordinal", ties="secondary") == pytest.approx(
+        twins.stress(values, points, "ordinal", "secondary"), rel=1e-7
+    )
+
+
 def test_large_spline_score():
     values, points, _ = problem(760, 2)
     # Its knots are quantiles of a sample of the pairs.

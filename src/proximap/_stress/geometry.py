@@ -6,6 +6,8 @@ each number of them gets its own unrolled kernel.
 
 from typing import Any
 
+import numpy as np
+
 from proximap._runtime.kernels import inline
 from proximap._runtime.lanes import load, splat
 from proximap._runtime.types import Array
@@ -32,3 +34,11 @@ def squares_to(point: Any, axes: Any, others: Array, column: int) -> Any:
     for axis in range(1, len(axes)):
         square += gap_to(point, axis, others, column) * gap_to(point, axis, others, column)
     return square
+
+
+@inline
+def distance_at(axes: Any, rows: Array, row: int, columns: Array, column: Any) -> float:
+    square = 0.0
+    for axis in range(len(axes)):
+        square += (columns[axis, column] - rows[axis, np.uint64(row)]) ** 2
+    return float(np.sqrt(square))

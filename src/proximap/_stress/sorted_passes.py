@@ -1,5 +1,6 @@
 """Exact ordinal and spline stress over all pairs, in chunks of rising dissimilarity."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
@@ -12,11 +13,12 @@ from proximap._runtime.types import Array
 from proximap._stress.bins import HEAVY, cell_of
 from proximap._stress.chunk_pooling import pooled_chunk
 from proximap._stress.cones import Cone
-from proximap._stress.geometry import axes_of
+from proximap._stress.geometry import axes_of, distance_at
 from proximap._stress.model import TIES
 from proximap._stress.monotone import fit_rising
 from proximap._stress.packing import Packed, row_begin
 from proximap._stress.tiled import BinnedObjective
+from proximap._stress.whole_ties import keeps_ties_whole, whole_ties
 
 R = TypeVar("R")
 
@@ -34,14 +36,6 @@ def _marks(codes: Array, begin: int, count: int, lowest: int, highest: int) -> i
         cell = codes[np.uint64(begin + step)] & (HEAVY - 1)
         marks |= ((cell >= lowest) & (cell <= highest)) << step
     return marks
-
-
-@inline
-def _distance(axes: Any, rows: Array, row: int, columns: Array, column: Any) -> float:
-    square = 0.0
-    for axis in range(len(axes)):
-        square += (columns[axis, column] - rows[axis, np.uint64(row)]) ** 2
-    return float(np.sqrt(square))
 
 
 @kernel
@@ -72,7 +66,7 @@ def _partition(
                 column = np.uint64(left + trailing_zeros(marks))
                 code, marks = codes[np.uint64(offset + column)], marks & (marks - 1)
                 distance = (
-                    _distance(axes, rows, row, columns, column)
+                    distance_at(axes, rows, row, columns, column)
                     if len(out) or code >= HEAVY
                     else 0.0
                 )
@@ -113,18 +107,25 @@ def _partition_tile(
 def _map_chunks(
     objective: BinnedObjective, points: Array, work: Callable[[Array], R]
 ) -> Iterator[R]:
-    """`work` on each chunk's (δ, d[, w]) rows. Only the primary rule splits a tie, by distance."""
-    source, bins, model = objective.source, objective.bins, objective.model
+    """`work` on each chunk's (δ, d[, w]) rows. A heavy tie is split by distance, or left out."""
+    source, bins = objective.source, objective.bins
     shape, masses = objective.shape.astype(np.float64), np.zeros(bins.cell_count)
-    if bins.cuts and (model.ties == "primary" or model.scaling == "spline"):
+    left_out = np.arange(bins.cell_count) == 0
+    if keeps_ties_whole(objective):
+        left_out[1:] = np.repeat(bins.is_heavy, np.diff(bins.first_cells))
+    if bins.cuts and not keeps_ties_whole(objective):
         masses = objective.cell_sums(points[None].astype(objective.dtype))[0, :, 1]
     else:
-        shape[1], masses[bins.first_cells[:-1]] = 0.0, objective.masses
-    pairs_before = (np.cumsum(masses) - masses) / masses.sum() * source.pair_count
-    _, chunk_of_cell = np.unique(pairs_before // _CHUNK_PAIRS, return_inverse=True)
-    chunk_of_cell[0] = -1
-    rounds = min(-(-source.pair_count // _LEAST_ROUND_PAIRS), _ROUNDS)
-    for wanted in spans(chunk_of_cell[-1] + 1, chunk_of_cell[-1] // rounds + 1):
+        masses[bins.first_cells[:-1]] = np.where(bins.is_heavy, 0.0, objective.masses)
+    if not masses.any():
+        return
+    pairs = masses / objective.masses.sum() * source.pair_count
+    # A chunk is pooled by itself, so it may not reach across a tie that is left out.
+    ranks = (np.cumsum(pairs) - pairs) // _CHUNK_PAIRS + np.cumsum(left_out)
+    chunk_of_cell = np.full(bins.cell_count, -1)
+    chunk_of_cell[~left_out] = np.unique(ranks[~left_out], return_inverse=True)[1]
+    last, rounds = chunk_of_cell.max(), min(math.ceil(pairs.sum() / _LEAST_ROUND_PAIRS), _ROUNDS)
+    for wanted in spans(last + 1, last // rounds + 1):
         own = np.where(chunk_of_cell < wanted.stop, chunk_of_cell - wanted.start, -1)
         cells = np.flatnonzero(own >= 0)
         lowest = bins.first_cells[np.searchsorted(bins.first_cells, cells[0], "right") - 1]
@@ -146,10 +147,16 @@ def ordinal_sums(objective: BinnedObjective, points: Array) -> tuple[float, floa
     """Σ w·(d - d̂)², Σ w·d̂² and Σ w·d. What a chunk pools stays pooled in the fit to all pairs."""
     rule = TIES.index(objective.model.ties)
     most = _MOST_BLOCKS // min(objective.count // _CHUNK_PAIRS + 1, objective.bins.cell_count)
-    chunks = list(_map_chunks(objective, points, lambda rows: pooled_chunk(rows, rule, most)))
-    masses, sums, spreads = np.concatenate([blocks for blocks, _ in chunks], axis=1)
+
+    def pooled_with_value(rows: Array) -> tuple[float, Array, float]:
+        return rows[0, 0], *pooled_chunk(rows, rule, most)
+
+    chunks = list(_map_chunks(objective, points, pooled_with_value))
+    if keeps_ties_whole(objective):
+        chunks = sorted([*chunks, *whole_ties(objective, points)], key=lambda chunk: chunk[0])
+    masses, sums, spreads = np.concatenate([blocks for _, blocks, _ in chunks], axis=1)
     means, fitted = sums / masses, fit_rising(sums[None], masses[None])[0]
-    residual = sum(within for _, within in chunks) + masses @ (means - fitted) ** 2
+    residual = sum(within for *_, within in chunks) + masses @ (means - fitted) ** 2
     pooled = fitted != means
     return residual + spreads[pooled].sum(), masses @ fitted**2 + spreads[~pooled].sum(), sums.sum()
 
