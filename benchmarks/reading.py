@@ -25,12 +25,12 @@ def matrix_rows(path, n):
     yield speed_up(job, ours, peer, "scikit-bio", 4)
 
 
-def table_row(path, n, width=784):
-    pixels = np.random.default_rng(0).integers(256, size=(n, width))
-    labels, columns = [f"s{i}" for i in range(n)], [f"pixel{j}" for j in range(width)]
-    px.write(px.Table("features", pixels, labels, columns), path)
+def table_row(path, values):
+    n, width = values.shape
+    labels, columns = [f"s{i}" for i in range(n)], [f"x{j}" for j in range(width)]
+    px.write(px.Table("features", values, labels, columns), path)
     ours, table = timed(lambda: px.read(path))
-    np.testing.assert_array_equal(table.values, pixels)
+    np.testing.assert_array_equal(table.values, values)
     peer, _ = timed(lambda: pd.read_csv(path, index_col=0).to_numpy(float), 2, warm_up=False)
     return speed_up(f"Read a {n:,} × {width} CSV", ours, peer, "pandas", 1)
 
@@ -47,5 +47,7 @@ def writing_row(path, n):
 def rows(matrix_size=4_000, table_size=60_000, points=1_000_000):
     with TemporaryDirectory() as folder:
         yield from matrix_rows(Path(folder, "matrix.tsv"), matrix_size)
-        yield table_row(Path(folder, "table.csv"), table_size)
+        generator, table = np.random.default_rng(0), Path(folder, "table.csv")
+        yield table_row(table, generator.integers(256, size=(table_size, 784)))
+        yield table_row(table, generator.normal(size=(400_000, 20)).round(7))
         yield writing_row(Path(folder, "map.csv"), points)

@@ -67,8 +67,6 @@ def tests(n):
         yield versus(
             f"dispersion, {job}", ours, peers(partial(skbio.permdisp, dimensions=0), groups)
         )
-        peer = {"scikit-bio": partial(center_distance_matrix, square.astype(float))}
-        yield versus(f"inner products, n = {n:,}", partial(px.inner_products, square), peer)
         vector = squareform(square)
 
         def by_hand(points):
@@ -78,6 +76,12 @@ def tests(n):
         points = px.classical(square).coordinates
         ours, peer = partial(px.stress, square, points, "ratio"), partial(by_hand, points)
         yield versus(f"stress of a map, n = {n:,}", ours, {"SciPy and NumPy": peer})
+
+
+def inner_products(n):
+    square = px.distances(communities(n, seed=3), "braycurtis").to_numpy()
+    peer = {"scikit-bio": partial(center_distance_matrix, square)}
+    return versus(f"inner products, n = {n:,}", partial(px.inner_products, square), peer)
 
 
 def maps(n, folder):
@@ -124,3 +128,4 @@ def rows():
         for area in distances, tests, partial(maps, folder=Path(folder)):
             for n in 30, 300, 3000, 30_000:
                 yield from area(n)
+    yield from map(inner_products, (30, 300, 3000, 10_000))

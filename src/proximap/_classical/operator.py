@@ -6,8 +6,11 @@ import numpy as np
 
 from proximap._classical.products import GROUP, multiply_tile
 from proximap._runtime.memory import require_memory
+from proximap._runtime.pool import run_blocks, spans
 from proximap._runtime.types import Array
 from proximap._sources.source import Source
+
+_CACHED_CELLS = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -68,20 +71,29 @@ class Centred:
     def trace(self) -> float:
         return float(self.masses @ self.mean_squares) / 2
 
-    def dense(self) -> Array:
+    def dense(self, scales: Array | None = None) -> Array:
+        """The whole matrix. `scales` on its rows and columns take the place of √m."""
         require_memory(
-            24 * self.n**2,
+            (24 if scales is None else 12) * self.n**2,  # an eigensolver makes copies
             f"The whole inner-product matrix of {self.n:,} objects",
             "px.classical with spectrum='auto' or 'top' does without it.",
         )
-        matrix = self.source.square()
-        matrix /= self.source.unit
-        matrix = self.squaring.of(matrix)
-        np.fill_diagonal(matrix, 0.0)
-        means = self._mean_squares = matrix @ self._shares
+        matrix, blocks = self.source.square(), spans(self.n, _CACHED_CELLS // self.n + 1)
+        sides = self.root_masses if scales is None else scales
+
+        def square(rows: slice) -> Array:
+            matrix[rows] = self.squaring.of(matrix[rows] / self.source.unit)
+            np.fill_diagonal(matrix[rows, rows], 0.0)
+            return np.asarray(matrix[rows] @ self._shares)
+
+        def centre(rows: slice) -> None:
+            part = matrix[rows]
+            part -= offsets
+            part -= offsets[rows, None]
+            part *= sides
+            part *= -0.5 * sides[rows, None]
+
+        means = self._mean_squares = np.concatenate(run_blocks(square, blocks))
         offsets = means - self._shares @ means / 2
-        matrix -= offsets
-        matrix -= offsets[:, None]
-        matrix *= -0.5 * self.root_masses
-        matrix *= self.root_masses[:, None]
+        run_blocks(centre, blocks)
         return matrix

@@ -168,8 +168,4 @@ def inner_products(data: Any, *, masses: Any = None, **input_options: Any) -> Ar
     with running():
         taken = take(data, **input_options)
         source = complete(taken.source, "The inner-product matrix")
-        operator = Centred(source, object_masses(masses, taken))
-        matrix, scales = operator.dense(), source.unit / operator.root_masses
-    matrix *= scales
-    matrix *= scales[:, None]
-    return matrix
+        return Centred(source, object_masses(masses, taken)).dense(np.full(source.n, source.unit))
