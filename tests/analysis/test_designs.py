@@ -261,3 +261,11 @@ def test_a_test_that_cannot_fit_is_refused(monkeypatch):
     monkeypatch.setattr(memory, "available_memory", lambda: 10**7)
     with pytest.raises(px.InputError, match="random subset"):
         px.anosim(np.ones(1200 * 1199 // 2), np.arange(1200) % 2)
+
+
+def test_the_map_of_dbrda_keeps_the_index_of_a_frame():
+    index = pd.Index(range(100, 112), name="plot")
+    frame = pd.DataFrame(np.random.default_rng(0).random((12, 3)), index)
+    metadata = pd.DataFrame({"depth": np.arange(12.0) ** 2}, index)
+    found = px.dbrda(frame, "depth", metadata=metadata, distance="manhattan", permutations=0)
+    pd.testing.assert_index_equal(found.map.to_frame().index, index)

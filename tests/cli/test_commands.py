@@ -181,6 +181,24 @@ def test_a_saved_map_is_found_under_the_home_folder(cli, folder, monkeypatch):
     assert_array_equal(px.load("~/map.pxmap").coordinates, fitted)
 
 
+def test_outputs_go_under_the_home_folder_and_spare_the_input(cli, refused, folder, monkeypatch):
+    for name in "HOME", "USERPROFILE":
+        monkeypatch.setenv(name, str(folder))
+    before = set(folder.iterdir())
+    cli("classical cities.csv -o ~/a.csv --save ~/a.pxmap --plot ~/a.svg --report ~/a.html")
+    cli("distances counts.csv --distance euclidean -o ~/a.zarr")
+    px.write(px.read("cities.csv"), "~/b.zarr")
+    written = {path.name for path in set(folder.iterdir()) - before}
+    assert written == {"a.csv", "a.pxmap", "a.svg", "a.html", "a.zarr", "b.zarr"}
+    assert "would replace the input" in refused("classical cities.csv -o ~/cities.csv")
+
+
+def test_picture_options_without_a_picture_are_named(cli):
+    line = "classical counts.csv --metadata sites.csv --color soil --ellipses"
+    assert "--color, --ellipses had no effect" in cli(line).err
+    assert "no effect" not in cli(f"{line} --plot map.svg").err
+
+
 def test_check_names_the_broken_triangle(cli):
     Path("d.csv").write_text(",a,b,c\na,0,1,3\nb,1,0,1\nc,3,1,0\n")
     record = cli("check d.csv --json").record

@@ -92,6 +92,7 @@ def dbrda(
         map=Map(
             coordinates=coordinates * signs * source.unit,
             labels=source.labels,
+            index=source.index,
             method="dbrda",
             eigenvalues=study.in_units(kept),
             explained=kept / found.total,

@@ -75,7 +75,8 @@ def check_paths(inputs: Sequence[str], outputs: Iterable[tuple[str, str, Checker
     taken = {
         _identity(path): f"the input {path}" for path in read if path == "-" or os.path.exists(path)
     }
-    for flag, path, check_name in outputs:
+    for flag, typed, check_name in outputs:
+        path = os.path.expanduser(typed)
         target = Path(os.path.realpath(path))
         if (identity := _identity(path)) in taken and path != "-":
             raise InputError(f"{flag} {path} would replace {taken[identity]}. Choose another name.")

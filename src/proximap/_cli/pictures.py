@@ -7,7 +7,7 @@ import proximap as px
 from proximap._cli.declaring import Group, listed, number_or_word, option, switch
 from proximap._cli.paths import picture_name, report_name
 from proximap._cli.streams import tell
-from proximap._runtime.errors import InputError, check_choice
+from proximap._runtime.errors import InputError, check_choice, warn
 
 if TYPE_CHECKING:
     from proximap import Map
@@ -160,6 +160,10 @@ class Pictures(Look):
     ) -> None:
         arrows = self.fitted_arrows(fit, metadata, features)
         shared: dict[str, Any] = {**self.shared(), "metadata": metadata, "arrows": arrows or None}
+        if self.plot is None and self.report is None:
+            idle = self.given().keys() - {"diagnostics", "arrows", "top"}
+            if flags := ", ".join(sorted(f"--{name.replace('_', '-')}" for name in idle)):
+                warn(f"{flags} had no effect without --plot FILE.")
         if self.plot is not None:
             ax = px.plot(fit, new=new, regions=stability, **shared, **self._drawing(fit))
             px.plots.save(ax, self.plot)

@@ -1,5 +1,6 @@
 """`px.write`: maps, matrices and tables, in the format that the extension names."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
@@ -122,7 +123,7 @@ def is_store_name(path: PathLike | None) -> bool:
 
 def check_writable(path: PathLike, matrix: bool = False) -> None:
     """Refuse an unknown extension or an absent folder, before any work is spent."""
-    file = Path(path)
+    file = Path(os.path.expanduser(path))
     if is_store_name(file) and matrix:
         import_extra("zarr", "dask")
         import_extra("dask", "dask")
@@ -160,7 +161,7 @@ def write(data: Writable, path: PathLike, *, raw_labels: bool = False) -> int:
         raise InputError(
             f"px.write takes a Map, a Placement, a Matrix or a Table, not a {type(data).__name__}."
         )
-    check_writable(path, matrix=isinstance(data, Matrix))
+    check_writable(path := os.path.expanduser(path), matrix=isinstance(data, Matrix))
     extension = Path(path).suffix.lower()
     if isinstance(data, Matrix) and is_store_name(path):
         from proximap._sources.matrix_store import write_matrix

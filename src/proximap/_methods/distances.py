@@ -1,5 +1,6 @@
 """Dissimilarities from features."""
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -60,6 +61,7 @@ def matrix_of(
     check_choice("dtype", dtype, ["float64", "float32"])
     check_count("block", block)
     if out is not None:
+        out = os.path.expanduser(out)
         import_extra("zarr", "dask"), import_extra("dask", "dask")
         from proximap._sources.matrix_store import write_distances, write_matrix
     rows = taken.features

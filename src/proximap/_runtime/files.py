@@ -26,7 +26,7 @@ def drafting(path: PathLike) -> Iterator[tuple[Path, Path]]:
 @contextmanager
 def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
     """Yield a binary file that takes the place of `path` only if the block finishes."""
-    with drafting(path) as (target, draft):
+    with drafting(path := os.path.expanduser(path)) as (target, draft):
         if os.path.exists(path) and not os.path.isfile(path):  # a pipe or device stays in place
             with open(path, "wb") as stream:
                 yield stream

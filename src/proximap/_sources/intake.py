@@ -164,5 +164,5 @@ def complete_source(
     taken = take(data, distance, distance_options, standardize, symmetrize, fill, seed)
     source = taken.source
     require_complete(source, "This test", "Give those pairs a value with fill= (--fill).")
-    source.notes = taken.notes
+    source.notes, source.index = taken.notes, taken.dataset.index
     return source

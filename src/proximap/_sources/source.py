@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import combinations_with_replacement
 from math import frexp, ldexp
+from typing import Any
 
 import numpy as np
 
@@ -40,6 +41,7 @@ class Source(ABC):
     """Symmetric values between labelled objects. NaN is a missing pair."""
 
     notes: tuple[str, ...] = ()
+    index: Any = None  # of the pandas frame that it came from
     precision = float(np.finfo(np.float64).eps)
     local = True  # whether the tiles are in this process
 
