@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import proximap as px
-from proximap._cli.declaring import Group, listed, number_or_word, option, switch
+from proximap._cli.declaring import Group, flag_of, listed, number_or_word, option, switch
 from proximap._cli.paths import picture_name, report_name
 from proximap._cli.streams import tell
 from proximap._runtime.errors import InputError, check_choice, warn
@@ -162,7 +162,7 @@ class Pictures(Look):
         shared: dict[str, Any] = {**self.shared(), "metadata": metadata, "arrows": arrows or None}
         if self.plot is None and self.report is None:
             idle = self.given().keys() - {"diagnostics", "arrows", "top"}
-            if flags := ", ".join(sorted(f"--{name.replace('_', '-')}" for name in idle)):
+            if flags := ", ".join(sorted(map(flag_of, idle))):
                 warn(f"{flags} had no effect without --plot FILE.")
         if self.plot is not None:
             ax = px.plot(fit, new=new, regions=stability, **shared, **self._drawing(fit))

@@ -34,12 +34,10 @@ def clean(cell: str) -> str:
     return cell.strip("\0").strip()
 
 
-def all_clean(cells: list[str]) -> list[str]:
-    """`clean` for many cells, which mostly need nothing."""
+def are_clean(cells: Sequence[str]) -> bool:
+    """A quick proof that `clean` would change none of them."""
     joined = f"|{'|'.join(cells)}|"
-    if joined.isascii() and joined.isprintable() and "| " not in joined and " |" not in joined:
-        return cells
-    return list(map(clean, cells))
+    return joined.isascii() and joined.isprintable() and "| " not in joined and " |" not in joined
 
 
 def number(cell: str, thousands: str = ",") -> float | None:

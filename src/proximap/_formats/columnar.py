@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from proximap._formats.arrow import arrow_floats, as_array
-from proximap._formats.cells import GAPS, all_clean, is_id_like, is_word, unescaped
+from proximap._formats.cells import GAPS, are_clean, clean, is_id_like, is_word, unescaped
 from proximap._formats.delimited import all_rows, choose_separator, split_rows
 from proximap._formats.framing import find_frame
 from proximap._formats.grid import Grid, framed_grid, grid_of_cells, marks_for, parse_column
@@ -172,8 +172,11 @@ def _typed_grid(request: Request, separator: str) -> Grid | None:
     @cache
     def written(j: int) -> list[str]:
         source = table if j in text else body.read({j}, include_columns=[str(j)])
-        cells = all_clean(source.column(str(j)).to_pylist())
-        return list(map(unescaped, cells)) if "'" in "".join(cells) else cells
+        cells: list[str] = source.column(str(j)).to_pylist()
+        if are_clean(cells) and "'" not in "".join(cells):
+            return cells
+        cleaned = {cell: unescaped(clean(cell)) for cell in set(cells)}
+        return [cleaned[cell] for cell in cells]
 
     if late := text - early:  # these may spell their numbers in a way that the sample did not
         cells = [["", *set(written(j))] for j in late]

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import pairwise
 
-from proximap._formats.cells import all_clean, is_number, is_word
+from proximap._formats.cells import are_clean, clean, is_number, is_word
 from proximap._formats.header import Row
 from proximap._formats.request import Request
 from proximap._runtime.errors import InputError
@@ -22,7 +22,7 @@ def split_rows(lines: Iterable[str], separator: str) -> list[Row]:
     if separator == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    return list(map(all_clean, rows))
+    return [row if are_clean(row) else list(map(clean, row)) for row in rows]
 
 
 def _commas_are_decimal(rows: list[Row], separator: str) -> bool:
@@ -91,8 +91,8 @@ def _join_spaced_labels(rows: list[Row]) -> None:
 
 
 def all_rows(request: Request, separator: str) -> list[Row]:
-    rows = split_rows(io.StringIO(request.text), separator)
-    if request.utf8[:].count(b'"') % 2 and any("\n" in cell for cell in rows[-1]):
+    rows = split_rows(io.StringIO(text := request.text), separator)
+    if text.count('"') % 2 and any("\n" in cell for cell in rows[-1]):
         raise InputError(f"In {request.name}, a quote opens in row {len(rows)} and never closes.")
     if separator == " ":
         _join_spaced_labels(rows)

@@ -123,7 +123,7 @@ def is_store_name(path: PathLike | None) -> bool:
 
 def check_writable(path: PathLike, matrix: bool = False) -> None:
     """Refuse an unknown extension or an absent folder, before any work is spent."""
-    file = Path(os.path.expanduser(path))
+    file = Path(path)
     if is_store_name(file) and matrix:
         import_extra("zarr", "dask")
         import_extra("dask", "dask")

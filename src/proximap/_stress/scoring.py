@@ -192,8 +192,10 @@ def _score_binned(objective: BinnedObjective, points: Array, weighting: Weightin
     source = objective.source
     batch: Array = points[None].astype(objective.dtype)
     lows, highs, _, rule = objective.fit(batch)
-    exact = ordinal_sums if objective.model.scaling == "ordinal" else spline_sums
-    residual, fitted_size, distance_sum = exact(objective, points)
+    if objective.model.scaling == "ordinal":
+        residual, fitted_size, distance_sum = ordinal_sums(objective, points, lows[0])
+    else:
+        residual, fitted_size, distance_sum = spline_sums(objective, points)
     tables = objective.tables(lows, highs, 1 + residual / (fitted_size or 1.0))
     by_point = objective.pull(batch, tables, rule, by_point=True)[0][0, -1]
     values, distances = _sample(source, points, weighting)

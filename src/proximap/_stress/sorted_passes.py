@@ -143,8 +143,13 @@ def _map_chunks(
         del parts, on_chunk
 
 
-def ordinal_sums(objective: BinnedObjective, points: Array) -> tuple[float, float, float]:
-    """Σ w·(d - d̂)², Σ w·d̂² and Σ w·d. What a chunk pools stays pooled in the fit to all pairs."""
+def ordinal_sums(
+    objective: BinnedObjective, points: Array, levels: Array
+) -> tuple[float, float, float]:
+    """Σ w·(d - d̂)², Σ w·d̂² and Σ w·d. What a chunk pools stays pooled in the fit to all pairs.
+
+    `levels` are the bins' own disparities, about which heavy ties are summed without cancelling.
+    """
     rule = TIES.index(objective.model.ties)
     most = _MOST_BLOCKS // min(objective.count // _CHUNK_PAIRS + 1, objective.bins.cell_count)
 
@@ -153,7 +158,8 @@ def ordinal_sums(objective: BinnedObjective, points: Array) -> tuple[float, floa
 
     chunks = list(_map_chunks(objective, points, pooled_with_value))
     if keeps_ties_whole(objective):
-        chunks = sorted([*chunks, *whole_ties(objective, points)], key=lambda chunk: chunk[0])
+        chunks += whole_ties(objective, points, levels)
+        chunks.sort(key=lambda chunk: chunk[0])
     masses, sums, spreads = np.concatenate([blocks for _, blocks, _ in chunks], axis=1)
     means, fitted = sums / masses, fit_rising(sums[None], masses[None])[0]
     residual = sum(within for *_, within in chunks) + masses @ (means - fitted) ** 2

@@ -54,10 +54,12 @@ def keeps_ties_whole(objective: BinnedObjective) -> bool:
     return bool(objective.bins.cuts) and model.scaling == "ordinal" and model.ties != "primary"
 
 
-def whole_ties(objective: BinnedObjective, points: Array) -> Iterator[tuple[float, Array, float]]:
+def whole_ties(
+    objective: BinnedObjective, points: Array, levels: Array
+) -> Iterator[tuple[float, Array, float]]:
     """Each heavy tie as a pooled chunk of one block. Its pairs are neither held nor sorted."""
     bins, centres = objective.bins, np.zeros(objective.bins.cell_count)
-    centres[bins.first_cells[:-1]] = objective.fit(points[None].astype(objective.dtype))[0][0]
+    centres[bins.first_cells[:-1]] = levels
     sums = reduce(np.add, objective.tiles.with_parts(_tie_sums, points, centres))
     for tie in np.flatnonzero(bins.is_heavy & (objective.masses > 0)):
         cell = bins.first_cells[tie]
